@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "program/program.h"
+
+namespace netc {
+
+/// The instruction sets that this build and this CPU have, best first: "avx512", "avx2", "neon", "baseline".
+std::vector<std::string_view> available_isas();
+
+/// The cores that this process may use, by its affinity and its cgroup's quota.
+int available_threads();
+
+struct Plan;
+
+/// A program compiled for one instruction set, with its weights packed. Threads may share it.
+class Engine {
+ public:
+  /// `batch` is the B to tune for; any other works too, unless the program mixes samples. An empty `isa` is the best.
+  /// Throws a Failure if the run cannot fit in memory, before it loads any weight.
+  Engine(const Program& program, const WeightLoader& weights, Index batch, std::string_view isa = {});
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  [[nodiscard]] std::string_view isa() const;
+
+  /// Examples go through the network this many at a time. Cut a stream into multiples of it, and nothing is wasted.
+  [[nodiscard]] Index tile() const;
+
+ private:
+  friend class Runner;
+  std::unique_ptr<const Plan> plan_;
+};
+
+struct StepProfile {
+  std::string kind;        ///< "conv 3x3 winograd", "copy", ...
+  std::vector<int> nodes;  ///< Into Program::nodes: those whose work the step does.
+  double macs = 0;         ///< For one example, as the script counts them.
+  double seconds = 0;
+};
+
+/// The working memory and threads of one caller. Runs allocate nothing after the first. The engine must outlive it.
+class Runner {
+ public:
+  Runner(const Engine& engine, int threads);
+  Runner(Runner&&) noexcept;
+  Runner& operator=(Runner&&) noexcept;
+  ~Runner();
+
+  /// One buffer per port: row-major, in the port's dtype (bfloat16 as 16 bits), with k * `batch` rows, aligned to its
+  /// element, and not overlapping an output. Throws a Failure with E_DATA for an id that is out of range.
+  void run(std::span<const void* const> inputs, std::span<void* const> outputs, Index batch);
+
+  /// The same run, timing each step. With several threads, a step's time is its share of the wall time.
+  std::vector<StepProfile> profile(std::span<const void* const> inputs, std::span<void* const> outputs, Index batch);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace netc
