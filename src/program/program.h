@@ -6,6 +6,7 @@
 
 #include "base/dtype.h"
 #include "base/tensor.h"
+#include "program/initializer.h"
 #include "program/primitives.h"
 
 namespace netc {
@@ -34,6 +35,7 @@ struct WeightDecl {
   DType dtype = DType::Float32;
   bool is_buffer = false;  ///< Stored, but not counted as a parameter.
   int alias_of = -1;       ///< The weight that this one is tied to.
+  Initializer initializer;
 };
 
 struct Port {
