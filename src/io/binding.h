@@ -1,0 +1,42 @@
+#pragma once
+
+// Which stored tensor is which of a network's weights. Node `fc` at index 2 owns the keys nodes.n_fc.*, fc.* and 2.*,
+// behind any module. or _orig_mod. prefix.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "io/weights_file.h"
+#include "program/program.h"
+
+namespace netc {
+
+/// Looks tensors up by node, in constant time. `weights` must outlive it.
+class KeyIndex {
+ public:
+  explicit KeyIndex(const WeightsFile& weights);
+
+  /// Every tensor stored for `path` ("weight", "attn.q_proj.bias") of that node. More than one is a mistake.
+  [[nodiscard]] std::vector<const StoredTensor*> find(std::string_view node, int index, std::string_view path) const;
+
+  /// The stored shape, with leading axes of size 1 added or dropped to give it `rank`. Nothing if there is no such
+  /// tensor, or it cannot have that rank.
+  [[nodiscard]] std::optional<Shape> stored_shape(std::string_view node, int index, std::string_view path,
+                                                  size_t rank) const;
+
+ private:
+  std::unordered_multimap<std::string_view, const StoredTensor*> by_key_;
+};
+
+/// The key that HNDL gives a weight: "nodes.n_fc.weight".
+std::string canonical_key(const Program& program, const WeightDecl& weight);
+
+/// Reads no data. It throws one Failure, with E_WEIGHTS, for all that is missing, unused, duplicate or misshapen.
+/// A node that is marked in `elsewhere` gets its weights from another source, and the loader must not be asked for
+/// them. The loader does not need its arguments to stay alive.
+WeightLoader bind_weights(const WeightsFile& weights, const Program& program, const std::vector<bool>& elsewhere = {});
+
+}  // namespace netc
