@@ -11,15 +11,34 @@
 
 namespace netc {
 
+/// docs/errors.md explains each. Those up to Resource have the names that HNDL gives the same mistakes.
 enum class Code : std::uint8_t {
-  Resource,  ///< Past a limit.
-  Data,      ///< An array is damaged, or holds values that its port cannot take.
-  Weights,   ///< A weights file is damaged, or does not fit the network.
-  Usage,     ///< The command line is wrong.
-  Io,        ///< A file cannot be opened, read or written.
+  Syntax,          ///< The text is not in the language.
+  Name,            ///< A name is undefined, reserved, malformed or taken.
+  Argument,        ///< An operator cannot take an argument's value.
+  PolicyConflict,  ///< A policy does not exist, or contradicts an argument.
+  Binding,         ///< Tensors are wired wrongly: a port is missing, or a result is unused.
+  Capture,         ///< Something other than a tensor is passed to a port.
+  Current,         ///< There is no current tensor.
+  Output,          ///< An output is not one tensor.
+  OutputArity,     ///< Unpacking does not match the results.
+  Dtype,           ///< A port gets the wrong element type.
+  Constraint,      ///< Shapes conflict.
+  Reshape,         ///< Element counts conflict.
+  Ambiguous,       ///< Nothing settles a shape.
+  Schema,          ///< A declared port, a `tie` or a saved plan is malformed.
+  Initialization,  ///< `init` is wrong.
+  Trainability,    ///< `trainable` is wrong.
+  StateVersion,    ///< A saved plan is of an unknown version.
+  Pretrained,      ///< A published checkpoint is absent or unsupported.
+  Resource,        ///< Past a limit.
+  Data,            ///< An array is damaged, or holds values that its port cannot take.
+  Weights,         ///< A weights file is damaged, or does not fit the network.
+  Usage,           ///< The command line is wrong.
+  Io,              ///< A file cannot be opened, read or written.
 };
 
-/// "E_RESOURCE"
+/// "E_RESOURCE", or nothing for a number past the last code.
 std::string_view name_of(Code code);
 
 /// A place in a script. Lines and columns count from 1, and columns count characters.
