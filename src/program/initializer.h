@@ -1,6 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <utility>
+
+#include "base/index.h"
 
 namespace netc {
 
@@ -16,6 +20,7 @@ struct Initializer {
     Orthogonal,    ///< Times `scale`.
     LeftSingular,  ///< The first singular vectors of the weight `source`, as a matrix whose rows are its `axis`.
     RightSingular,
+    Table,  ///< `element` at each flat index.
   };
   enum Fan : std::uint8_t { In, Out, Average };
 
@@ -27,10 +32,14 @@ struct Initializer {
   double high = 1;
   int source = -1;  ///< Into Program::weights.
   int axis = 0;
+  std::function<double(Index)> element;
 
   static Initializer constant(double value) { return {.kind = Constant, .mean = value}; }
   static Initializer uniform(double from, double to) { return {.kind = Uniform, .low = from, .high = to}; }
   static Initializer normal(double deviation) { return {.kind = Normal, .scale = deviation}; }
+  static Initializer table(std::function<double(Index)> values) {
+    return {.kind = Table, .element = std::move(values)};
+  }
 
   /// Whether the weight must have two axes or more.
   [[nodiscard]] bool needs_matrix() const { return kind == FanUniform || kind == FanNormal || kind == Orthogonal; }

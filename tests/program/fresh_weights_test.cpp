@@ -1,0 +1,77 @@
+#include "program/fresh_weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "catch.h"
+#include "program/builder.h"
+#include "program/evaluator.h"
+
+namespace netc {
+namespace {
+
+std::vector<double> draw(const Initializer& initializer, const Shape& shape, std::uint64_t seed = 1,
+                         const char* node = "fc") {
+  Program program;
+  Builder b(program, DType::Float32);
+  b.begin_node(node);
+  b.parameter("weight", shape, initializer);
+  return to_array(fresh_weights(program, seed)(0)).values;
+}
+
+double moment(const std::vector<double>& values, int power) {
+  double sum = 0;
+  for (const double value : values) sum += std::pow(value, power);
+  return sum / static_cast<double>(values.size());
+}
+
+TEST_CASE("fresh weights follow their distributions") {
+  const Shape shape{200, 100, 10};
+  const auto normal = draw(Initializer::normal(1), shape);
+  CHECK(std::abs(moment(normal, 1)) < 0.01);
+  CHECK(std::abs(moment(normal, 2) - 1) < 0.01);
+  CHECK(std::abs(moment(normal, 4) - 3) < 0.06);
+  const auto in_tail = std::ranges::count_if(normal, [](double z) { return std::abs(z) > 3.7; });
+  CHECK(std::abs(in_tail - 43) < 20);
+
+  const auto uniform = draw(Initializer::uniform(2, 5), shape);
+  CHECK(std::ranges::min(uniform) >= 2);
+  CHECK(std::ranges::max(uniform) <= 5);
+  CHECK(std::abs(moment(uniform, 1) - 3.5) < 0.01);
+
+  const auto kind = GENERATE(Initializer::FanUniform, Initializer::FanNormal);
+  for (const auto& [fan, size] :
+       {std::pair{Initializer::In, 1000}, {Initializer::Out, 2000}, {Initializer::Average, 1500}}) {
+    CHECK(std::abs(moment(draw({.kind = kind, .fan = fan, .scale = 2}, shape), 2) * size - 4) < 0.05);
+  }
+}
+
+TEST_CASE("a truncated normal keeps to its interval, however far out") {
+  const auto [low, high, mean] =
+      GENERATE(table<double, double, double>({{-1, 2, 0.2296}, {10, 1000, 10.0981}, {-0.1, 0.1, 0}}));
+  const auto values = draw({.kind = Initializer::TruncatedNormal, .low = low, .high = high}, {50000});
+  CHECK(std::ranges::min(values) >= static_cast<float>(low));
+  CHECK(std::ranges::max(values) <= static_cast<float>(high));
+  CHECK(std::abs(moment(values, 1) - mean) < 0.01);
+}
+
+TEST_CASE("an orthogonal weight has orthonormal rows, or columns if it is tall") {
+  const bool tall = GENERATE(false, true);
+  const auto values = draw({.kind = Initializer::Orthogonal, .scale = 2}, tall ? Shape{21, 5} : Shape{5, 7, 3});
+  for (int pair = 0; pair < 25; ++pair) {
+    const auto at = [&](int vector, int k) { return values[tall ? k * 5 + vector : vector * 21 + k]; };
+    double dot = 0;
+    for (int k = 0; k < 21; ++k) dot += at(pair / 5, k) * at(pair % 5, k);
+    CHECK(std::abs(dot - (pair / 5 == pair % 5 ? 4 : 0)) < 1e-5);
+  }
+}
+
+TEST_CASE("a fresh weight depends on the seed and its key") {
+  const auto values = draw(Initializer::normal(1), {3});
+  CHECK(values == draw(Initializer::normal(1), {3}));
+  CHECK(values != draw(Initializer::normal(1), {3}, 2));
+  CHECK(values != draw(Initializer::normal(1), {3}, 1, "fd"));
+}
+
+}  // namespace
+}  // namespace netc
