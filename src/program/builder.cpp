@@ -116,6 +116,10 @@ Value Builder::scalar(double value, DType dtype) {
   return literal({}, element, dtype);
 }
 
+Value Builder::fill(double value, Shape shape, DType dtype) {
+  return append(prim::Broadcast{}, {scalar(value, dtype)}, {std::move(shape), dtype, true});
+}
+
 Value Builder::reshape(Value x, Shape shape) {
   if (const auto open = std::find(shape.begin(), shape.end(), -1); open != shape.end()) {
     *open = 1;

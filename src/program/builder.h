@@ -70,6 +70,8 @@ class Builder {
   Value literal(Shape shape, std::function<double(Index)> element);
   Value literal(Shape shape, std::function<double(Index)> element, DType dtype);
   Value scalar(double value, DType dtype);
+  /// A batched value whose elements are all the same.
+  Value fill(double value, Shape shape, DType dtype);
 
   /// `shape` includes any batch axis. One extent may be -1.
   Value reshape(Value x, Shape shape);

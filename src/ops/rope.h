@@ -1,0 +1,34 @@
+#pragma once
+
+#include "graph/op_def.h"
+
+namespace netc::ops {
+
+/// Rotary position embedding. Feature i of a head pairs with feature i + D / 2.
+struct Rope {
+  enum Scaling : std::uint8_t { None, Linear, Ntk, Yarn, Llama3 };
+
+  double theta = 10000;
+  Scaling scaling = None;
+  double scale = 1;
+  Index grid_width = 0;  ///< If positive, half of the pairs turn with a token's row, and half with its column.
+};
+
+Arg rope_theta_arg(std::string_view name);
+Arg rope_scaling_arg();
+Arg rope_scale_arg();
+Arg spatial_shape_arg();
+/// From the four arguments above.
+Rope rope_of(const Args& args, std::string_view theta_name);
+
+struct RopeTables {
+  Value cos;  ///< [T, 1, D]
+  Value sin;  ///< The same, with its first half negated.
+};
+
+/// Fails if the features of a head cannot be paired.
+RopeTables rope_tables(Builder& b, const Rope& rope, Index positions, Index head_width);
+/// x is [B, T, H, D].
+Value rotate(Value x, const RopeTables& tables);
+
+}  // namespace netc::ops
