@@ -5,27 +5,25 @@
 
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "base/tensor.h"
+#include "io/npy_header.h"
 
 namespace netc {
 
-class ByteStream;
-class MappedFile;
 class ZipReader;
 
 /// One array: its header now, its rows later.
 class ArrayReader {
  public:
   explicit ArrayReader(std::unique_ptr<ByteStream> stream);
-  ~ArrayReader();
 
   /// For messages: "x.npy", "x.npz[a]" or "standard input".
-  [[nodiscard]] const std::string& name() const;
-  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] const std::string& name() const { return stream_->origin.name; }
+  [[nodiscard]] DType dtype() const { return header_.dtype; }
   /// As stored: of any rank, 0 included, and any extents.
-  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const Shape& shape() const { return header_.shape; }
 
   void skip(Index rows);
 
@@ -36,16 +34,17 @@ class ArrayReader {
   Tensor read_all();
 
   /// Call it after the last `read`: it verifies a checksum, and that the file has not changed meanwhile.
-  void finish();
+  void finish() { stream_->finish(); }
 
  private:
-  void read_stored(Index count, std::byte* target);
+  void read_row_major(Index count, std::byte* target);
+  void read_column_major(Index rows, std::byte* target);
+  void convert_by_value(const std::byte* source, Index count, DType dtype, std::byte* target) const;
+  [[nodiscard]] Tensor view_all();
 
   std::unique_ptr<ByteStream> stream_;
-  DType dtype_ = DType::Float32;
-  Shape shape_;
-  bool swapped_ = false;
-  bool column_major_ = false;
+  NpyHeader header_;
+  Index row_elements_ = 1;
   Index next_row_ = 0;
   Tensor whole_;  ///< A column-major array, whose rows are spread over the whole file.
   std::vector<std::byte> scratch_;
@@ -55,6 +54,7 @@ class ArrayReader {
 class ArrayFile {
  public:
   explicit ArrayFile(const std::string& path);
+  explicit ArrayFile(std::shared_ptr<ZipReader> archive);
 
   [[nodiscard]] bool is_archive() const { return archive_ != nullptr; }
 
@@ -69,6 +69,7 @@ class ArrayFile {
   std::shared_ptr<ArrayReader> single_;
   std::shared_ptr<ZipReader> archive_;
   std::vector<std::string> members_;
+  std::unordered_map<std::string, size_t> indices_;  ///< Into the archive.
 };
 
 }  // namespace netc

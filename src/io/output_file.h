@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "base/tensor.h"
+#include "io/origin.h"
 
 namespace netc {
 
@@ -12,17 +14,19 @@ namespace netc {
 /// Every failure is a Failure with E_IO.
 class OutputFile {
  public:
-  explicit OutputFile(std::string path);
+  explicit OutputFile(const std::string& path);
+  /// A scratch file that is never committed, on the same disk as `output` if that is a file.
+  static std::unique_ptr<OutputFile> scratch_for(const OutputFile& output);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const std::string& name() const { return origin_.name; }
 
   /// Unbuffered.
   void write(std::string_view bytes);
-  /// The elements of a row-major tensor.
-  void write(const Tensor& tensor);
+  /// Moves the place of the next write. Only for a file with a temporary path.
+  void seek(Index offset);
 
   /// Reports what the system delayed. With several files, close them all before the first is committed.
   void close();
@@ -32,10 +36,17 @@ class OutputFile {
   [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
 
  private:
-  std::string path_;
-  std::string target_;  ///< `path_`, past its symbolic links.
+  OutputFile(Origin origin, const std::string& folder);
+  void create_temporary(const std::string& folder);
+
+  Origin origin_;
+  std::string target_;  ///< The path, past its symbolic links.
   std::string temporary_;
   int descriptor_ = -1;
 };
+
+inline std::string_view bytes_of(const Tensor& row_major) {
+  return {row_major.as<char>(), static_cast<size_t>(element_count(row_major.shape) * size_of(row_major.dtype))};
+}
 
 }  // namespace netc

@@ -6,7 +6,7 @@ namespace netc {
 
 /// For `main`, since a library leaves signals alone. After it, a signal that ends the process first removes the
 /// temporary files; a closed pipe ends it silently; a write past the file size limit fails like any other; and a
-/// mapped file that shrinks reads as zeros, which `MappedFile::check_unchanged` then reports.
+/// mapped file that shrinks reads as zeros, which `InputFile::check_unchanged` then reports.
 void install_signal_handlers();
 
 /// The string must stay as it is until `keep_on_signal`.

@@ -13,7 +13,7 @@
 
 namespace netc {
 
-class MappedFile;
+class InputFile;
 
 struct StoredTensor {
   std::string key;
@@ -22,7 +22,7 @@ struct StoredTensor {
   std::string foreign_dtype;  ///< The file's name for a type that netc lacks. Such a tensor can only be ignored.
   /// Reads the data, mostly as a view of `file`, whose pages leave memory when the last copy of the Tensor goes.
   std::function<Tensor()> load;
-  std::shared_ptr<const MappedFile> file;
+  std::shared_ptr<const InputFile> file;
 };
 
 /// Plain data, which a caller may filter, rename or merge with another file's.

@@ -1,0 +1,31 @@
+#pragma once
+
+// The start of a .npy file, as numpy.lib.format specifies it.
+
+#include <string>
+#include <string_view>
+
+#include "base/tensor.h"
+#include "io/byte_stream.h"
+
+namespace netc {
+
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+struct NpyHeader {
+  DType dtype = DType::Float32;
+  Shape shape;
+  bool big_endian = false;
+  bool column_major = false;
+};
+
+/// From the Python dictionary that a header holds. The array's size in bytes is known to fit an Index.
+NpyHeader parse_npy_header(std::string_view dictionary, const Origin& origin);
+
+/// Leaves `stream` at the first element.
+NpyHeader read_npy_header(ByteStream& stream);
+
+/// All that precedes the elements of a row-major array. `dtype` is not bfloat16.
+std::string format_npy_header(DType dtype, const Shape& shape);
+
+}  // namespace netc

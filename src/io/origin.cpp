@@ -1,0 +1,25 @@
+#include "io/origin.h"
+
+#include <cerrno>
+#include <system_error>
+
+namespace netc {
+
+void Origin::fail_to(std::string_view action) const {
+  const std::string reason = std::generic_category().message(errno);
+  Origin{name, Code::Io}.fail("cannot {}: {}", action, reason);
+}
+
+std::string printable(std::string_view text) {
+  constexpr size_t kLongest = 200;
+  std::string result;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool inside_character = (byte & 0xC0) == 0x80;
+    if (result.size() >= kLongest + (inside_character ? 3 : 0)) return result + "...";
+    result += byte < 0x20 || byte == 0x7F ? formatted("\\x{:02x}", byte) : std::string(1, letter);
+  }
+  return result;
+}
+
+}  // namespace netc

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/diagnostic.h"
+
+namespace netc {
+
+/// The file that some bytes came from, and the code that their faults get.
+struct Origin {
+  std::string name;
+  Code code = Code::Data;
+
+  template <class... Args>
+  [[noreturn]] void fail(fmt::format_string<const Args&...> pattern, const Args&... arguments) const {
+    throw Failure(Diagnostic{code, formatted<Args...>(pattern, arguments...), name});
+  }
+
+  /// With E_IO and the text of `errno`. `action` completes "cannot ...".
+  [[noreturn]] void fail_to(std::string_view action) const;
+};
+
+/// Text from a file, made fit for a message: short, and with no control characters.
+std::string printable(std::string_view text);
+
+}  // namespace netc

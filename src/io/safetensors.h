@@ -1,0 +1,34 @@
+#pragma once
+
+// The format is that of github.com/huggingface/safetensors: a header's length, the header in JSON, then the data.
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/input_file.h"
+#include "io/output_file.h"
+#include "io/weights_file.h"
+
+namespace netc {
+
+struct SafetensorsEntry {
+  StoredTensor tensor;  ///< Without `load` or `file`.
+  Index begin = 0;      ///< Within the data.
+  Index end = 0;
+};
+
+/// The entries tile the `data_size` bytes exactly, and come in that order.
+std::vector<SafetensorsEntry> parse_safetensors_header(std::string_view json, Index data_size, const Origin& origin);
+
+std::vector<StoredTensor> list_safetensors(const std::shared_ptr<InputFile>& file);
+
+/// The keys that each shard of an index should hold.
+std::map<std::string, std::vector<std::string>> parse_shard_index(std::string_view json, const Origin& origin);
+
+/// Loads one tensor at a time, and converts it to the dtype that its description has.
+void write_safetensors(OutputFile& file, std::vector<StoredTensor> tensors);
+
+}  // namespace netc

@@ -1,0 +1,198 @@
+#include "io/state_dict.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "io/bytes.h"
+
+namespace netc {
+namespace {
+
+constexpr int kDeepest = 8;
+
+struct StorageType {
+  std::string_view name;
+  DType dtype;
+};
+constexpr auto kStorageTypes = std::to_array<StorageType>({
+    {"FloatStorage", DType::Float32},
+    {"HalfStorage", DType::Float16},
+    {"BFloat16Storage", DType::BFloat16},
+    {"DoubleStorage", DType::Float64},
+    {"LongStorage", DType::Int64},
+    {"IntStorage", DType::Int32},
+    {"ShortStorage", DType::Int16},
+    {"CharStorage", DType::Int8},
+    {"ByteStorage", DType::UInt8},
+    {"BoolStorage", DType::Bool},
+});
+
+/// How much a tensor suggests that its dictionary is a state dict, not a checkpoint's losses or random state.
+int likeness(const StoredTensor& tensor) {
+  const bool is_table = !tensor.shape.empty() && is_float(tensor.dtype);
+  if (!is_table) return 1;
+  return tensor.key.find('.') == std::string::npos ? 2 : 3;
+}
+
+class Finder {
+ public:
+  Finder(const Pickle& pickle, const Origin& origin)
+      : pickle_(pickle), origin_(origin), visited_(pickle.values.size()) {}
+
+  std::vector<PickledTensor> find() {
+    search(pickle_.root, "", 0);
+    if (candidates_.empty()) explain_absence();
+    const int best = std::ranges::max_element(candidates_, {}, &Candidate::likeness)->likeness;
+    std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.likeness < best; });
+    std::vector<PickledTensor> tensors;
+    for (Candidate& candidate : candidates_) {
+      for (PickledTensor& found : candidate.tensors) {
+        if (candidates_.size() > 1) found.tensor.key.insert(0, candidate.path);
+        tensors.push_back(std::move(found));
+      }
+    }
+    return tensors;
+  }
+
+ private:
+  struct Candidate {
+    std::string path;
+    std::vector<PickledTensor> tensors;
+    int likeness = 0;
+  };
+
+  void search(int index, const std::string& path, int depth) {
+    const PickleValue& container = pickle_[index];
+    if (visited_[index] || depth > kDeepest || container.items.empty()) return;
+    visited_[index] = true;
+    if (container.kind == PickleValue::Sequence) {
+      for (size_t item = 0; item < container.items.size(); ++item) {
+        if (!pickle_[container.items[item]].items.empty()) {
+          search(container.items[item], formatted("{}{}.", path, item), depth + 1);
+        }
+      }
+      return;
+    }
+    Candidate candidate{path};
+    if (std::ranges::any_of(container.items, [&](int item) { return pickle_[item].text == "param_groups"; })) {
+      return;  // An optimizer's state.
+    }
+    for (size_t item = 0; item + 1 < container.items.size(); item += 2) {
+      const PickleValue& key = pickle_[container.items[item]];
+      if (key.kind != PickleValue::Text || key.text.size() > kMaxKeyLength) continue;
+      if (auto found = read_tensor(container.items[item + 1], key.text)) {
+        if (++count_ > kMaxStoredTensors) origin_.fail("it holds more than {} tensors", kMaxStoredTensors);
+        candidate.likeness = std::max(candidate.likeness, likeness(found->tensor));
+        candidate.tensors.push_back(std::move(*found));
+      } else {
+        search(container.items[item + 1], formatted("{}{}.", path, key.text), depth + 1);
+      }
+    }
+    if (!candidate.tensors.empty()) candidates_.push_back(std::move(candidate));
+  }
+
+  /// An Other, if there is none at `position`.
+  [[nodiscard]] int item(int sequence, size_t position) const {
+    const std::vector<int>& items = pickle_[sequence].items;
+    return position < items.size() ? items[position] : 0;
+  }
+
+  [[nodiscard]] std::optional<PickledTensor> read_tensor(int index, std::string_view key) const {
+    int function = pickle_[index].callee;
+    int arguments = pickle_[index].arguments;
+    for (int depth = 0; depth < kDeepest; ++depth) {
+      const std::string_view name = pickle_[function].text;
+      if (!pickle_[function].module.starts_with("torch") || !name.starts_with("_rebuild_")) break;
+      if (name.starts_with("_rebuild_parameter")) {  // (tensor, ...)
+        function = pickle_[item(arguments, 0)].callee;
+        arguments = pickle_[item(arguments, 0)].arguments;
+      } else if (name == "_rebuild_from_type_v2") {  // (function, subclass, arguments, ...)
+        function = item(arguments, 0);
+        arguments = item(arguments, 2);
+      } else if (name.starts_with("_rebuild_tensor")) {
+        return read_dense(arguments, name.ends_with("_v3"), key);
+      } else {  // Sparse, quantised, nested or without data.
+        return PickledTensor{{.key = std::string(key), .foreign_dtype = printable(name.substr(name.find('_', 1) + 1))}};
+      }
+    }
+    return std::nullopt;
+  }
+
+  // (storage, offset, shape, strides, requires_grad, hooks, [dtype], [flags])
+  // storage: ("storage", type, key, device, size)
+  [[nodiscard]] PickledTensor read_dense(int arguments, bool names_dtype, std::string_view key) const {
+    const auto require = [&](bool holds) {
+      if (!holds) origin_.fail("the description of `{}` is damaged", printable(key));
+    };
+    const auto count = [&](int value) {
+      require(pickle_[value].kind == PickleValue::Integer && pickle_[value].integer >= 0);
+      return pickle_[value].integer;
+    };
+    const auto counts = [&](int sequence) {
+      require(pickle_[sequence].kind == PickleValue::Sequence && pickle_[sequence].items.size() <= kMaxStoredRank);
+      Shape values;
+      for (const int value : pickle_[sequence].items) values.push_back(count(value));
+      return values;
+    };
+    const PickleValue& reference = pickle_[item(arguments, 0)];
+    const std::string_view storage = pickle_[item(reference.arguments, 2)].text;
+    require(reference.kind == PickleValue::Persistent && storage.size() <= kMaxKeyLength);
+    // Read first: GCC 12 destroys a nested aggregate twice if a later initialiser throws.
+    const Shape shape = counts(item(arguments, 2));
+    const Strides strides = counts(item(arguments, 3));
+    PickledTensor found{{std::string(key), shape}, std::string(storage), strides};
+    StoredTensor& tensor = found.tensor;
+    require(found.strides.size() == tensor.shape.size() && dense_bytes(tensor.shape, sizeof(double)));
+
+    const std::string_view type = pickle_[names_dtype ? item(arguments, 6) : item(reference.arguments, 1)].text;
+    const auto* const known = std::ranges::find(kStorageTypes, type, &StorageType::name);
+    const auto dtype = known != kStorageTypes.end() ? known->dtype : dtype_named(type);
+    const bool lazily_negated = !pickle_[item(arguments, names_dtype ? 7 : 6)].items.empty();
+    if (!dtype || lazily_negated) {
+      require(!type.empty());
+      tensor.foreign_dtype = dtype ? "a negated view" : printable(type);
+      return found;
+    }
+    tensor.dtype = *dtype;
+    if (element_count(tensor.shape) == 0) return found;
+    const Index first = count(item(arguments, 1));
+    Index last = first;
+    for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+      if (tensor.shape[axis] == 1) found.strides[axis] = 0;  // It may be anything.
+      Index reach = 0;
+      require(!__builtin_mul_overflow(tensor.shape[axis] - 1, found.strides[axis], &reach) &&
+              !__builtin_add_overflow(last, reach, &last));
+    }
+    require(last < std::numeric_limits<Index>::max() / size_of(*dtype));
+    found.begin = first * size_of(*dtype);
+    found.end = (last + 1) * size_of(*dtype);
+    return found;
+  }
+
+  [[noreturn]] void explain_absence() const {
+    std::string contents = "no state dict";
+    const PickleValue& type = pickle_[pickle_[pickle_.root].callee];
+    if (read_tensor(pickle_.root, "the tensor")) {
+      contents = "one bare tensor";
+    } else if (type.kind == PickleValue::Global && type.text != "OrderedDict") {
+      contents =
+          formatted("a whole {}.{}, which only Python can rebuild", printable(type.module), printable(type.text));
+    }
+    origin_.fail("it holds {}; write it with `torch.save(model.state_dict(), path)`", contents);
+  }
+
+  const Pickle& pickle_;
+  const Origin& origin_;
+  std::vector<bool> visited_;
+  std::vector<Candidate> candidates_;
+  size_t count_ = 0;
+};
+
+}  // namespace
+
+std::vector<PickledTensor> find_state_dict(const Pickle& pickle, const Origin& origin) {
+  return Finder(pickle, origin).find();
+}
+
+}  // namespace netc

@@ -1,0 +1,26 @@
+#pragma once
+
+// What torch.save pickles, as torch/serialization.py and torch/_utils.py have it.
+
+#include <string>
+#include <vector>
+
+#include "io/pickle.h"
+#include "io/weights_file.h"
+
+namespace netc {
+
+/// A tensor as a window on a storage, whose bytes lie outside the pickle.
+struct PickledTensor {
+  StoredTensor tensor;  ///< Without `load` or `file`.
+  std::string storage;
+  Strides strides;
+  Index begin = 0;  ///< The bytes of the storage that it spans.
+  Index end = 0;
+};
+
+/// The tensors of the state dict, which may be nested in a checkpoint. If there are several, such as a model and its
+/// moving average, all are given, and each key begins with the path to its dictionary.
+std::vector<PickledTensor> find_state_dict(const Pickle& pickle, const Origin& origin);
+
+}  // namespace netc
