@@ -31,4 +31,14 @@ std::string_view name_of(Code code) {
   return {};
 }
 
+Diagnostic& Diagnostic::note(std::string text, Span at) {
+  notes.push_back({std::move(text), at});
+  return *this;
+}
+
+Diagnostic& Diagnostic::help(std::string text) {
+  notes.push_back({std::move(text), {}, true});
+  return *this;
+}
+
 }  // namespace netc

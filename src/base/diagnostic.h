@@ -51,6 +51,7 @@ struct Span {
 struct Note {
   std::string message;
   Span span;
+  bool is_help = false;  ///< It says what to do, where other notes say why.
 };
 
 struct Diagnostic {
@@ -59,6 +60,9 @@ struct Diagnostic {
   std::string file;
   Span span;
   std::vector<Note> notes;
+
+  Diagnostic& note(std::string text, Span at = {});
+  Diagnostic& help(std::string text);
 };
 
 /// Ends a job that cannot go on. Mistakes in a script are collected instead, so that all are reported.

@@ -61,7 +61,7 @@ struct Arg {
   [[nodiscard]] Arg inferable() const;
   /// Or else for stored weights: it is `axis` of the weight at `path`, times the integer argument `factor`, if any.
   /// The axis counts back from the end, since a file may add or drop leading axes of size 1. A weight under
-  /// spectral norm is found too.
+  /// spectral norm is found too. `path` may list several, separated by spaces: the first that is stored counts.
   [[nodiscard]] Arg inferable(std::string_view path, int axis, std::string_view factor = {}) const;
 
   /// std::monostate unless the presence is Defaulted.

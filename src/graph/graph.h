@@ -50,7 +50,7 @@ struct Node {
 struct Graph {
   DType dtype = DType::Float32;
   bool symbolic_batch = true;
-  std::vector<Node> nodes;  ///< Each after those that it reads or is tied to. Empty if the script did not parse.
+  std::vector<Node> nodes;  ///< Each after those that it reads or is tied to. Empty if a call is at fault.
   std::vector<GraphTensor> tensors;
   std::vector<Link> inputs;
   std::vector<Link> outputs;  ///< One that the script failed to select is left out.
@@ -67,6 +67,8 @@ struct Graph {
   [[nodiscard]] bool is_chain() const;
   /// "B", "2*B", "64" or "?"
   [[nodiscard]] std::string extent_text(TensorId tensor, int axis) const;
+  /// "2*B" for 2, or with a concrete batch, "2".
+  [[nodiscard]] std::string batch_text(Index extent) const;
   /// "[B, 64]", "[2*B, ?]", or "?" if the rank is unknown.
   [[nodiscard]] std::string shape_text(TensorId tensor) const;
 };

@@ -46,7 +46,7 @@ struct Contract {
 Script read_script(std::string file, std::string_view bytes, Catalogue catalogue);
 
 /// Expands the script, infers shapes and lowers each resolved node. Mistakes, the script's own included, are in
-/// Graph::diagnostics; only what `stored_shapes` throws passes through. The graph points into `catalogue`.
+/// Graph::diagnostics. `catalogue` is the one that the script was read with, and the graph points into it.
 Graph resolve(const Script& script, const Contract& contract, Catalogue catalogue);
 
 }  // namespace netc

@@ -2,7 +2,7 @@
 
 // What an operator's shape rule may say. A rule runs again whenever one of its tensors gains a fact, so it states
 // what must hold and need not mind what is known yet: a constraint on an axis of a tensor of unknown rank does nothing.
-// A contradiction throws a Failure, to which the solver adds the call's place and where each value came from.
+// A contradiction throws, and the solver adds the call's place and where each value came from.
 
 #include <optional>
 #include <span>

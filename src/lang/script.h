@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/diagnostic.h"
@@ -16,17 +18,17 @@ struct ContractComment {
   Span span;  ///< Of `text`.
 };
 
-struct Statement;
+struct SyntaxTree;
 
 struct Script {
   std::string file;  ///< For messages.
   std::string text;  ///< What spans refer to: UTF-8 without a byte-order mark, and with "\n" between lines.
   std::vector<ContractComment> contracts;
-  std::shared_ptr<const std::vector<Statement>> statements;  ///< Those that parsed.
-  std::vector<Diagnostic> diagnostics;                       ///< For those that did not.
+  std::shared_ptr<const SyntaxTree> tree;  ///< Null if mistakes leave too little to go on.
+  std::vector<Diagnostic> diagnostics;
 };
 
-/// Never throws: mistakes are in Script::diagnostics.
-Script parse_script(std::string file, std::string_view bytes);
+/// `operators` are the names that a script may call. Never throws: mistakes are in Script::diagnostics.
+Script parse_script(std::string file, std::string_view bytes, std::span<const std::string_view> operators);
 
 }  // namespace netc

@@ -1,9 +1,13 @@
 #pragma once
 
+// Words in messages: quoting them, listing them, and guessing what was meant.
+
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/index.h"
 
 namespace netc {
 
@@ -13,7 +17,22 @@ std::string_view closest(std::string_view word, std::span<const std::string_view
 /// "; did you mean `relu`?", or nothing.
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates);
 
+/// The same for an operator or one of its arguments. It also knows what PyTorch and Keras call them.
+std::string did_you_mean_in_catalogue(std::string_view word, std::span<const std::string_view> candidates);
+
+/// Text from a script, in backticks, and cut short if it is long.
+std::string code_quote(std::string_view text);
+
+/// "`a`, `b` or `c`", with "or" as the `conjunction`. A long list is cut short.
+std::string quoted_list(std::span<const std::string_view> words, std::string_view conjunction);
+
+/// "1 result", "2 results"
+std::string count_of(Index count, std::string_view noun);
+
 /// "a b" -> {"a", "b"}
 std::vector<std::string_view> words_of(std::string_view text);
+
+/// Whether `word` is one of `words`, which spaces separate.
+bool is_one_of(std::string_view word, std::string_view words);
 
 }  // namespace netc

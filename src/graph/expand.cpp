@@ -1,0 +1,366 @@
+// Runs a script: loops unroll, macros expand, and each call of an operator becomes a node.
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "graph/call.h"
+#include "graph/node_names.h"
+#include "lang/spelling.h"
+
+namespace netc {
+namespace {
+
+constexpr Index kMaxNodes = 65536;
+// These two stop scripts that make few nodes, but would take all the stack or a long time to do so.
+constexpr int kMaxDepth = 500;
+constexpr Index kMaxSteps = Index{1} << 22;
+
+/// Past a limit. Unlike a Failure, it ends the whole expansion.
+struct Overrun {
+  Diagnostic diagnostic;
+};
+
+/// A macro sees its caller's variables, and what it assigns is undone when it returns.
+class Variables {
+ public:
+  [[nodiscard]] const Operand* find(std::string_view name) const {
+    const auto found = values_.find(name);
+    return found == values_.end() || !found->second ? nullptr : &*found->second;
+  }
+
+  [[nodiscard]] std::vector<std::string_view> names() const {
+    std::vector<std::string_view> result;
+    for (const auto& [name, value] : values_) {
+      if (value) result.push_back(name);
+    }
+    std::ranges::sort(result);
+    return result;
+  }
+
+  void set(std::string_view name, std::optional<Operand> value) {
+    std::optional<Operand> old = std::exchange(values_[name], std::move(value));
+    if (!scopes_.empty()) scopes_.back().try_emplace(name, std::move(old));
+  }
+
+  void enter_macro() { scopes_.emplace_back(); }
+
+  void leave_macro() {
+    for (auto& [name, old] : scopes_.back()) values_[name] = std::move(old);
+    scopes_.pop_back();
+  }
+
+ private:
+  using Table = std::unordered_map<std::string_view, std::optional<Operand>>;
+
+  Table values_;
+  std::vector<Table> scopes_;  ///< What each running macro has replaced.
+};
+
+class Expander {
+ public:
+  explicit Expander(Draft& draft) : draft_(draft), graph_(draft.graph), current_(graph_.inputs[0].tensor) {
+    for (const Link& input : graph_.inputs) variables_.set(input.name, Operand{Operand::Tensor, {}, {input.tensor}});
+  }
+
+  /// Gives a value if a `return` ends it.
+  std::optional<Operand> run(const std::vector<Statement>& statements) {
+    for (const Statement& s : statements) {
+      spend(1, s.span);
+      switch (s.kind) {
+        case Statement::Call: evaluate(s.value); break;
+        case Statement::Assignment: assign(s, evaluate(s.value)); break;
+        case Statement::Constant:
+        case Statement::Macro: define(s); break;
+        case Statement::Return: return s.value.span.line > 0 ? evaluate(s.value) : current();
+        case Statement::Loop:
+          if (std::optional<Operand> returned = loop(s)) return returned;
+      }
+    }
+    return {};
+  }
+
+  void select_outputs() {
+    for (const PortDecl& port : draft_.contract.outputs) {
+      const bool alone = draft_.contract.outputs.size() == 1;
+      const bool is_default = port.name.empty() || (alone && port.name == "output" && !variables_.find("output"));
+      const std::string name = is_default ? "out" : port.name;
+      const Operand* bound = variables_.find(name);
+      if (bound == nullptr && name != "out") {
+        const std::string suggestion = did_you_mean(name, variables_.names());
+        draft_.diagnostics
+            .error(Code::Output, port.span, "the script never assigns the output `{}`{}", name, suggestion)
+            .help(formatted("write `{} = ...` before the call that gives it", name));
+      } else if (bound == nullptr && !current_) {
+        draft_.diagnostics
+            .error(is_default ? Code::Current : Code::Output, last_call_, "the last call gives a tuple of results")
+            .help("unpack them and call the network's result `out`: `out, rest = ...`");
+      } else if (const Operand value = bound != nullptr ? *bound : current(); value.kind == Operand::Tensor) {
+        graph_.outputs.push_back({is_default ? "output" : name, value.tensors[0]});
+      } else if (value.kind != Operand::Undefined) {
+        draft_.diagnostics
+            .error(Code::Output, assigned_at_[name], "`{}` must be one tensor, not {}", name, describe(value))
+            .help("for several outputs, assign each a name and select them: `--output a --output b`");
+      }
+    }
+  }
+
+ private:
+  [[noreturn]] static void overrun(Span span, std::string message) {
+    throw Overrun{{Code::Resource, std::move(message), {}, span}};
+  }
+
+  void spend(Index steps, Span span) {
+    steps_ += steps;
+    if (steps_ > kMaxSteps) overrun(span, "the script's loops and macros take too many steps to expand");
+  }
+
+  void reserve_nodes(Index count, Span span) const {
+    if (calls_ + count > kMaxNodes) overrun(span, "the network would have more than 65,536 nodes");
+  }
+
+  void report(const Diagnostic& error, Span statement) {
+    stand_in();
+    draft_.report(error, statement, frame_);
+    if (draft_.diagnostics.full()) overrun(statement, "the script has too many errors");
+  }
+
+  [[nodiscard]] Operand current() const {
+    static const Expr kNone;
+    return current_ ? Operand{Operand::Tensor, {}, {*current_}} : Operand{Operand::Literal, &kNone};
+  }
+
+  TensorId new_tensor(int node, int port) {
+    graph_.tensors.push_back({.dtype = graph_.dtype, .node = node, .port = port});
+    return static_cast<TensorId>(graph_.tensors.size()) - 1;
+  }
+
+  /// The result of a call that failed. Nothing is known of it, so it causes no further errors.
+  Operand stand_in() {
+    draft_.has_holes = true;
+    current_ = new_tensor(-1, -1);
+    return current();
+  }
+
+  void enter(Frame frame) {
+    frame.outer = std::exchange(frame_, static_cast<int>(draft_.frames.size()));
+    draft_.frames.push_back(frame);
+    spend(1, frame.span);
+    descend(frame.span);
+  }
+
+  void leave() {
+    frame_ = draft_.frames[frame_].outer;
+    --depth_;
+  }
+
+  void descend(Span span) {
+    if (++depth_ > kMaxDepth) overrun(span, formatted("calls and loops nest more than {} deep", kMaxDepth));
+  }
+
+  void define(const Statement& s) {
+    const bool is_macro = s.kind == Statement::Macro;
+    if ((is_macro ? macros_ : constants_).emplace(s.target.text, &s.value).second) return;
+    report(
+        Diagnostic{is_macro ? Code::Name : Code::Binding, code_quote(s.target.text) + " is defined a second time"}.help(
+            "move its definition to the top level"),
+        s.span);
+  }
+
+  std::optional<Operand> loop(const Statement& s) {
+    reserve_nodes(s.calls, s.span);
+    const bool over_tuple = s.value.kind == Expr::Tuple;
+    std::optional<Operand> returned;
+    for (Index i = 0; i < s.repeats && !returned; ++i) {
+      if (over_tuple) variables_.set(s.target.text, Operand{Operand::Literal, &s.value.items[i]});
+      enter({.span = s.span, .iteration = i, .repeats = s.repeats});
+      names_.iterations.push_back(i);
+      returned = run(s.body);
+      names_.iterations.pop_back();
+      leave();
+    }
+    if (over_tuple) variables_.set(s.target.text, {});
+    return returned;
+  }
+
+  void assign(const Statement& s, const Operand& value) {
+    if (!s.target.is_sequence()) return bind(s.target, value);
+    const std::vector<Expr>& names = s.target.items;
+    const bool fits = value.kind == Operand::Tuple && value.tensors.size() == names.size();
+    const bool reported = value.kind == Operand::Undefined ||
+                          (value.kind == Operand::Tensor && graph_.tensors[value.tensors[0]].port < 0);
+    if (!fits && !reported) {
+      const std::string count = count_of(std::ssize(names), "name");
+      report({Code::OutputArity, formatted("cannot unpack {} into {}", describe(value), count)}, s.span);
+    }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      bind(names[i], {Operand::Tensor, {}, {fits ? value.tensors[i] : new_tensor(-1, -1)}});
+    }
+    spend(std::ssize(names), s.span);
+  }
+
+  void bind(const Expr& name, const Operand& value) {
+    if (name.text == "_") return;
+    variables_.set(name.text, value);
+    if (value.kind != Operand::Tensor) {
+      assigned_at_[name.text] = name.span;
+    } else if (const int node = graph_.tensors[value.tensors[0]].node; node >= 0) {
+      if (draft_.nodes[node].variable.empty()) draft_.nodes[node].variable = name.text;
+    }
+  }
+
+  Operand evaluate(const Expr& expr) {
+    spend(1 + std::ssize(expr.items), expr.span);
+    switch (expr.kind) {
+      case Expr::Name: return variable(expr);
+      case Expr::OperatorCall:
+      case Expr::MacroCall:
+      case Expr::UnknownCall: return call(expr);
+      case Expr::Tuple: {
+        const auto is_literal = [](const Expr& item) { return item.kind < Expr::Name; };
+        return std::ranges::all_of(expr.items, is_literal) ? Operand{Operand::Literal, &expr} : tuple(expr);
+      }
+      default: return {Operand::Literal, &expr};
+    }
+  }
+
+  Operand variable(const Expr& name) {
+    if (const Operand* value = variables_.find(name.text)) {
+      spend(value->literal != nullptr ? std::ssize(value->literal->items) : std::ssize(value->tensors), name.span);
+      return *value;
+    }
+    if (const auto found = constants_.find(name.text); found != constants_.end())
+      return {Operand::Literal, found->second};
+    if (draft_.diagnostics.wants(Code::Name, name.span)) report(undefined(name.text), name.span);
+    return {};
+  }
+
+  [[nodiscard]] Diagnostic undefined(std::string_view name) const {
+    std::vector<std::string_view> known = variables_.names();
+    for (const auto& entry : constants_) known.push_back(entry.first);
+    known.insert(known.end(), {"True", "False"});
+    Diagnostic error{Code::Name, code_quote(name) + " is not defined"};
+    if (find_op(draft_.catalogue, name) != nullptr || macros_.contains(name)) {
+      return error.help(formatted("call it, as in `{0}()`; or if it is a choice, quote it: `\"{0}\"`", name));
+    }
+    const std::string suggestion = did_you_mean(name, known);
+    error.message += suggestion;
+    if (suggestion.empty() && is_plain_name(name) && name.size() < 30) {
+      error.help(formatted("assign it before this line, or declare it as an input: `--input {}=SHAPE`", name));
+    }
+    return error;
+  }
+
+  Operand tuple(const Expr& expr) {
+    Operand result{Operand::Tuple};
+    for (const Expr& item : expr.items) {
+      const Operand value = evaluate(item);
+      if (value.kind == Operand::Tensor) {
+        result.tensors.push_back(value.tensors[0]);
+        continue;
+      }
+      if (value.kind != Operand::Undefined) {
+        report({Code::OutputArity, "a tuple's item must be one tensor, not " + describe(value), {}, item.span},
+               expr.span);
+      }
+      result.kind = Operand::Undefined;
+    }
+    return result;
+  }
+
+  Operand call(const Expr& expr) {
+    const Index earlier_calls = expr.kind == Expr::MacroCall ? macro_calls_[expr.macro]++ : 0;
+    std::vector<Given> given;
+    given.reserve(expr.items.size());
+    descend(expr.span);
+    for (const Expr& item : expr.items) given.push_back({evaluate(item), &item});
+    --depth_;
+    const auto is_undefined = [](const Given& each) { return each.value.kind == Operand::Undefined; };
+    try {
+      if (expr.kind == Expr::MacroCall) return call_macro(expr, given, earlier_calls);
+      reserve_nodes(1, expr.span);
+      const Index position = calls_++;
+      if (expr.kind == Expr::OperatorCall && std::ranges::none_of(given, is_undefined)) {
+        return call_operator(expr, given, position);
+      }
+    } catch (const Failure& failure) {
+      for (const Diagnostic& error : failure.diagnostics) report(error, expr.span);
+    }
+    return stand_in();
+  }
+
+  Operand call_macro(const Expr& expr, const std::vector<Given>& given, Index earlier_calls) {
+    const Statement& macro = *expr.macro;
+    const std::vector<const Operand*> values = bind_parameters(macro, given);
+    spend(std::ssize(values) + std::ssize(expr.text), expr.span);
+    variables_.enter_macro();
+    for (std::size_t i = 0; i < values.size(); ++i) variables_.set(macro.target.items[i].text, *values[i]);
+    const std::size_t outer_prefix = names_.prefix.size();
+    names_.prefix += formatted("{}_{}_", expr.text, earlier_calls);
+    enter({.span = expr.span, .macro = expr.text});
+    const std::optional<Operand> returned = run(macro.body);
+    leave();
+    names_.prefix.resize(outer_prefix);
+    variables_.leave_macro();
+    return returned ? *returned : current();
+  }
+
+  Operand call_operator(const Expr& expr, std::vector<Given>& given, Index position) {
+    const OpDef& op = draft_.catalogue[expr.integer];
+    const Signature& signature = draft_.signatures.try_emplace(&op, op.shape).first->second;
+    Node node{.op = &op, .span = expr.span};
+    NodeDraft extras{&signature, frame_};
+    const std::optional<Given> name = take_keyword(given, "name");
+    bind_settings(given, extras);
+    bind_inputs(given, current_ ? &*current_ : nullptr, node, extras);
+    node.named = name.has_value();
+    node.name = names_.claim(name, position, expr.span);
+    spend(std::ssize(node.name) / 16, expr.span);
+    bind_arguments(given, node, extras);
+
+    const Index count = op.output_count != nullptr ? op.output_count(node.args()) : std::ssize(signature.outputs);
+    const bool numbered = signature.outputs[0].variadic && count > 0;
+    Operand result{numbered || count > 1 ? Operand::Tuple : Operand::Tensor};
+    for (int port = 0; port < std::max<Index>(count, 1); ++port) {
+      result.tensors.push_back(new_tensor(static_cast<int>(graph_.nodes.size()), port));
+      const std::string port_name(signature.output(port).name);
+      node.outputs.push_back({numbered ? port_name + std::to_string(port) : port_name, result.tensors.back()});
+    }
+    graph_.nodes.push_back(std::move(node));
+    draft_.nodes.push_back(std::move(extras));
+    current_ = result.kind == Operand::Tensor ? std::optional(result.tensors[0]) : std::nullopt;
+    last_call_ = expr.span;
+    return result;
+  }
+
+  Draft& draft_;
+  Graph& graph_;
+  std::optional<TensorId> current_;
+  Span last_call_;
+  Variables variables_;
+  std::unordered_map<std::string_view, Span> assigned_at_;  ///< For variables that hold no single tensor.
+  std::unordered_map<std::string_view, const Expr*> constants_;
+  std::unordered_map<std::string_view, const Expr*> macros_;
+  std::unordered_map<const Statement*, Index> macro_calls_;
+  NodeNames names_;
+  Index calls_ = 0;  ///< Of operators, whether or not they became nodes.
+  Index steps_ = 0;
+  int depth_ = 0;
+  int frame_ = -1;
+};
+
+}  // namespace
+
+void expand(Draft& draft, const SyntaxTree& tree) {
+  try {
+    Expander expander(draft);
+    expander.run(tree.statements);
+    expander.select_outputs();
+  } catch (const Overrun& overrun) {
+    draft.has_holes = true;
+    throw Failure(overrun.diagnostic);
+  }
+}
+
+}  // namespace netc

@@ -1,0 +1,160 @@
+// Lowers node by node, so that a graph with mistakes still has the weights and costs of its sound nodes.
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "graph/call.h"
+#include "lang/spelling.h"
+
+namespace netc {
+namespace {
+
+constexpr std::size_t kMaxInstructions = std::size_t{1} << 23;
+
+/// A program counts batches in multiples of B, so a concrete batch needs a B that divides every batch extent.
+Index batch_unit(const Graph& graph) {
+  Index unit = 0;
+  for (const GraphTensor& tensor : graph.tensors) {
+    if (!tensor.shape.empty()) unit = std::gcd(unit, tensor.shape[0]);
+  }
+  return std::max<Index>(unit, 1);
+}
+
+class Lowerer {
+ public:
+  explicit Lowerer(Draft& draft) : draft_(draft), graph_(draft.graph), builder_(graph_.program, graph_.dtype) {}
+
+  void run() {
+    if (!graph_.symbolic_batch) graph_.batch = batch_unit(graph_);
+    for (const Link& input : graph_.inputs) {
+      if (graph_.tensors[input.tensor].resolved()) value_of(input);
+    }
+    for (int index = 0; index < std::ssize(graph_.nodes); ++index) {
+      builder_.begin_node(graph_.nodes[index].name);
+      try {
+        if (is_ready(index)) lower_node(index);
+      } catch (const Failure& failure) {
+        draft_.report(failure.diagnostics.front(), index);
+      }
+      if (graph_.program.instructions.size() > kMaxInstructions) {
+        fail(Code::Resource, "the network takes more than {} primitive steps", kMaxInstructions);
+      }
+    }
+    if (draft_.diagnostics.empty()) {
+      for (const Link& output : graph_.outputs) builder_.output(output.name, value_of(output));
+    }
+    record_costs();
+  }
+
+ private:
+  [[nodiscard]] bool is_ready(int index) const {
+    const Node& node = graph_.nodes[index];
+    const auto resolved = [&](const Link& port) { return graph_.tensors[port.tensor].resolved(); };
+    const auto has_source = [&](const Tie& tie) { return tie.source >= 0 && graph_.nodes[tie.source].lowered; };
+    return !draft_.nodes[index].failed && std::ranges::all_of(node.inputs, resolved) &&
+           std::ranges::all_of(node.outputs, resolved) && std::ranges::all_of(draft_.nodes[index].ties, has_source);
+  }
+
+  [[nodiscard]] Type type_of(const Link& port) const {
+    const GraphTensor& tensor = graph_.tensors[port.tensor];
+    Type type{tensor.shape, tensor.dtype, true};
+    if (!graph_.symbolic_batch) type.shape[0] /= graph_.batch;
+    return type;
+  }
+
+  /// A tensor that nothing has computed becomes an input: it is the network's, or else a failed node's result.
+  Value value_of(const Link& port) {
+    GraphTensor& tensor = graph_.tensors[port.tensor];
+    if (tensor.value < 0) tensor.value = builder_.input(port.name, type_of(port).shape, tensor.dtype).id;
+    return {&builder_, tensor.value};
+  }
+
+  void lower_node(int index) {
+    Node& node = graph_.nodes[index];
+    Lowering lowering{node.args(), builder_};
+    for (const Link& input : node.inputs) lowering.inputs.push_back(value_of(input));
+    for (const Link& output : node.outputs) lowering.outputs.push_back(type_of(output));
+    const std::vector<Value> results =
+        node.op->lower != nullptr ? std::vector{node.op->lower(lowering)} : node.op->lower_many(lowering);
+    for (std::size_t port = 0; port < node.outputs.size(); ++port) {
+      if (results.at(port).shape() != lowering.outputs[port].shape || !results[port].batched()) {
+        throw std::logic_error(formatted("the lowering of `{}` disagrees with its shape rule", node.op->name));
+      }
+      graph_.tensors[node.outputs[port].tensor].value = results[port].id;
+    }
+    node.lowered = true;
+
+    const NodeDraft& settings = draft_.nodes[index];
+    for (const Tie& tie : settings.ties) apply(index, tie);
+    for (const InitSetting& init : settings.init) apply(index, init);
+    for (const Expr* entry : settings.trainable) parameter(index, *entry, Code::Trainability);
+  }
+
+  [[nodiscard]] int weight(int node, std::string_view path, Span span, Code code) const {
+    const int found = builder_.find_weight(node, path);
+    if (found >= 0) return found;
+    std::vector<std::string_view> paths;
+    for (const WeightDecl& each : std::ranges::equal_range(graph_.program.weights, node, {}, &WeightDecl::node)) {
+      if (code == Code::Schema || !each.is_buffer) paths.emplace_back(each.path);
+    }
+    const Node& owner = graph_.nodes[node];
+    reject(code, span,
+           formatted("the `{}` named {} has no weight {}{}", owner.op->name, code_quote(owner.name), code_quote(path),
+                     did_you_mean(path, paths)),
+           paths.empty() ? "it has no weights at all" : "it has " + quoted_list(paths, "and"));
+  }
+
+  WeightDecl& parameter(int node, const Expr& entry, Code code) {
+    std::vector<WeightDecl>& weights = graph_.program.weights;
+    WeightDecl& found = weights[weight(node, entry.key, entry.key_span, code)];
+    if (found.is_buffer) reject(code, entry.key_span, code_quote(entry.key) + " is a buffer, not a parameter");
+    return found.alias_of < 0 ? found : weights[found.alias_of];
+  }
+
+  void apply(int node, const Tie& tie) {
+    const Expr& entry = *tie.entry;
+    const int source = weight(tie.source, tie.source_path(), entry.span, Code::Schema);
+    const int target = weight(node, entry.key, entry.key_span, Code::Schema);
+    const WeightDecl& theirs = graph_.program.weights[source];
+    const WeightDecl& ours = graph_.program.weights[target];
+    if (ours.shape != theirs.shape || ours.dtype != theirs.dtype) {
+      throw Failure(Diagnostic{
+          Code::Schema,
+          formatted("`{}` is {} {}, so it cannot be tied to {}, which is {} {}", entry.key, name_of(ours.dtype),
+                    to_string(ours.shape), code_quote(entry.text), name_of(theirs.dtype), to_string(theirs.shape)),
+          {},
+          entry.span}
+                        .note("that weight is this node's", graph_.nodes[tie.source].span));
+    }
+    builder_.tie(target, source);
+  }
+
+  void apply(int node, const InitSetting& init) {
+    WeightDecl& target = parameter(node, *init.entry, Code::Initialization);
+    if (init.initializer.needs_matrix() && target.shape.size() < 2) {
+      reject(Code::Initialization, init.entry->span,
+             formatted("this initialiser needs a matrix, but `{}` is {}", init.entry->key, to_string(target.shape)));
+    }
+    target.initializer = init.initializer;
+  }
+
+  void record_costs() {
+    const std::vector<Costs> costs = costs_by_node(graph_.program);
+    Costs total;  // Added up here so that no report can overflow.
+    for (const Costs& each : costs) {
+      total = {checked_add(total.parameters, each.parameters), checked_add(total.macs, each.macs)};
+    }
+    for (std::size_t node = 0; node < costs.size(); ++node) graph_.nodes[node].costs = costs[node];
+  }
+
+  Draft& draft_;
+  Graph& graph_;
+  Builder builder_;
+};
+
+}  // namespace
+
+void lower(Draft& draft) { Lowerer(draft).run(); }
+
+}  // namespace netc

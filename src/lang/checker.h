@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "lang/diagnostic_list.h"
+#include "lang/syntax.h"
+
+namespace netc {
+
+/// What the values of `init={...}` may call.
+constexpr std::string_view kInitializerNames =
+    "normal truncated_normal uniform xavier_normal xavier_uniform kaiming_normal kaiming_uniform orthogonal";
+
+/// Enforces what may stand where, resolves calls and substitutes constants. Returns whether the tree can be run,
+/// which it can despite calls of unknown operators. If `diagnostics` already holds mistakes, statements are missing,
+/// so only those calls are reported.
+bool check(SyntaxTree& tree, std::span<const std::string_view> operators, DiagnosticList& diagnostics);
+
+}  // namespace netc

@@ -1,0 +1,130 @@
+#include "report/diagnostic_text.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "lang/unicode.h"
+
+namespace netc {
+namespace {
+
+constexpr std::size_t kMaxBytes = 19000;
+constexpr std::size_t kMaxMessageBytes = 8000;
+constexpr int kExcerptCharacters = 100;  // Of a longer line, this many around the caret are shown.
+
+constexpr std::string_view kRed = "1;31";
+constexpr std::string_view kGreen = "1;32";
+constexpr std::string_view kBlue = "1;34";
+constexpr std::string_view kCyan = "1;36";
+constexpr std::string_view kBold = "1";
+
+/// Without anything that a terminal would act on.
+std::string harmless(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    if (result.size() > kMaxMessageBytes) return result + "...";
+    const auto [code, size] = first_character(text);
+    append_utf8(result, is_control(code) && code != '\n' ? U'\uFFFD' : code);
+    text.remove_prefix(size);
+  }
+  return result;
+}
+
+std::u32string line_of(std::string_view text, int number) {
+  for (; number > 1; --number) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  std::u32string line;
+  for (text = text.substr(0, text.find('\n')); !text.empty(); text.remove_prefix(first_character(text).size)) {
+    line += first_character(text).code;
+  }
+  return line;
+}
+
+class Renderer {
+ public:
+  Renderer(const Diagnostic& diagnostic, const Script* script, bool colour)
+      : diagnostic_(diagnostic),
+        script_(script != nullptr && script->file == diagnostic.file ? script : nullptr),
+        colour_(colour) {
+    int last_line = diagnostic.span.line;
+    for (const Note& note : diagnostic.notes) last_line = std::max(last_line, note.span.line);
+    gutter_.assign(formatted("{}", last_line).size(), ' ');
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string result = painted(kRed, formatted("error[{}]", name_of(diagnostic_.code))) +
+                         painted(kBold, ": " + harmless(diagnostic_.message)) + "\n";
+    const Span& span = diagnostic_.span;
+    if (!diagnostic_.file.empty()) {
+      const std::string place = span.line > 0 ? formatted(":{}:{}", span.line, span.column) : "";
+      result += formatted("{}{} {}{}\n", gutter_, painted(kBlue, "-->"), harmless(diagnostic_.file), place);
+    }
+    if (shows(span)) result += excerpt(span, '^', kRed, "");
+    for (const Note& note : diagnostic_.notes) {
+      if (result.size() > kMaxMessageBytes) return result + gutter_ + " ...\n";
+      const std::string message = harmless(note.message);
+      if (shows(note.span)) {
+        result += excerpt(note.span, '-', kCyan, " " + message);
+      } else {
+        const std::string label = note.is_help ? painted(kGreen, "help") : painted(kBold, "note");
+        result += formatted("{} {} {}: {}\n", gutter_, painted(kBlue, "="), label, message);
+      }
+    }
+    return result;
+  }
+
+ private:
+  [[nodiscard]] bool shows(Span span) const { return script_ != nullptr && span.line > 0 && span.length > 0; }
+
+  [[nodiscard]] std::string painted(std::string_view style, std::string_view text) const {
+    return colour_ ? formatted("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+  }
+
+  [[nodiscard]] std::string excerpt(Span span, char mark, std::string_view style, const std::string& label) const {
+    const std::u32string line = line_of(script_->text, span.line);
+    const int size = static_cast<int>(line.size());
+    const int start = std::clamp(span.column - 1, 0, size);
+    const int first = std::clamp(start - kExcerptCharacters / 3, 0, std::max(size - kExcerptCharacters, 0));
+    const int last = std::min(first + kExcerptCharacters, size);
+
+    std::string shown = first > 0 ? "..." : "";
+    std::size_t before = shown.size();
+    std::size_t marked = 0;
+    for (int i = first; i < last; ++i) {
+      const int width = line[i] == '\t' ? 4 : display_width(line[i]);
+      if (line[i] == '\t') {
+        shown.append(width, ' ');
+      } else {
+        append_utf8(shown, is_control(line[i]) ? U'\uFFFD' : line[i]);
+      }
+      if (i < start + span.length) (i < start ? before : marked) += width;
+    }
+    if (last < size) shown += "...";
+
+    const std::string bar = painted(kBlue, gutter_ + " |");
+    const std::string number = painted(kBlue, formatted("{:>{}} |", span.line, gutter_.size()));
+    const std::string marks = painted(style, std::string(std::max<std::size_t>(marked, 1), mark) + label);
+    return formatted("{}\n{} {}\n{} {}{}\n", bar, number, shown, bar, std::string(before, ' '), marks);
+  }
+
+  const Diagnostic& diagnostic_;
+  const Script* script_;
+  bool colour_;
+  std::string gutter_;
+};
+
+}  // namespace
+
+std::string diagnostics_text(std::span<const Diagnostic> diagnostics, const Script* script, bool colour) {
+  std::string text;
+  for (std::size_t i = 0; i < diagnostics.size(); ++i) {
+    const std::string next = Renderer(diagnostics[i], script, colour).text();
+    if (i > 0) text += '\n';
+    if (i > 0 && text.size() + next.size() > kMaxBytes) {
+      return text + formatted("... and {} more\n", diagnostics.size() - i);
+    }
+    text += next;
+  }
+  return text;
+}
+
+}  // namespace netc
