@@ -19,12 +19,13 @@ Value residual_block(Builder& b, std::string_view name, Value x, const ResidualB
   const bool reshapes = options.stride != 1 || x.extent(1) != options.channels;
   const Value shortcut = reshapes ? layer(options.shortcut, x, options.channels, 1, options.stride) : x;
   if (options.bottleneck > 0) {
-    x = activate(options.activation, layer(first, x, options.bottleneck, 1, options.stride_first ? options.stride : 1));
-    x = activate(options.activation,
+    x = activate(options.inner_activation,
+                 layer(first, x, options.bottleneck, 1, options.stride_first ? options.stride : 1));
+    x = activate(options.inner_activation,
                  layer(second, x, options.bottleneck, 3, options.stride_first ? 1 : options.stride));
     x = layer(third, x, options.channels, 1, 1);
   } else {
-    x = activate(options.activation, layer(first, x, options.channels, 3, options.stride));
+    x = activate(options.inner_activation, layer(first, x, options.channels, 3, options.stride));
     x = layer(second, x, options.channels, 3, 1);
   }
   return activate(options.activation, x + shortcut);
@@ -62,6 +63,7 @@ Value lower_resblock(Lowering& n) {
       .bottleneck = n.is("kind", "bottleneck") ? std::max<Index>(1, n.out(1) / n.integer("bottleneck_ratio")) : 0,
       .norm = n.text("norm"),
       .groups = n.integer("groups"),
+      .inner_activation = n.text("activation"),
       .activation = n.text("activation"),
   };
   if (block.norm == "group_norm" && block.bottleneck % block.groups != 0) {

@@ -20,7 +20,8 @@ struct ResidualBlock {
   bool stride_first = false;  ///< A bottleneck strides in its first convolution, not its 3x3.
   std::string_view norm = "batch_norm";
   Index groups = 1;
-  std::string_view activation = "relu";
+  std::string_view inner_activation = "relu";
+  std::string_view activation = "relu";  ///< After the sum.
   std::array<Names, 3> layers{{{"conv1", "norm1"}, {"conv2", "norm2"}, {"conv3", "norm3"}}};
   Names shortcut{"shortcut.0", "shortcut.1"};
 };

@@ -3,9 +3,8 @@
 #include "ops/families.h"
 
 namespace netc {
-namespace {
 
-std::vector<OpDef> define_all() {
+std::vector<OpDef> define_operators() {
   std::vector<OpDef> all;
   const auto add = [&](std::string_view name, const ops::Family& family) {
     for (const auto define : family) all.emplace_back(define()).family = name;
@@ -26,10 +25,8 @@ std::vector<OpDef> define_all() {
   return all;
 }
 
-}  // namespace
-
 Catalogue catalogue() {
-  static const std::vector<OpDef> all = define_all();
+  static const std::vector<OpDef> all = define_operators();
   return all;
 }
 

@@ -5,6 +5,9 @@
 namespace netc {
 
 /// Every built-in operator, family by family.
+std::vector<OpDef> define_operators();
+
+/// The same, defined once.
 Catalogue catalogue();
 
 }  // namespace netc

@@ -22,6 +22,10 @@ double frequency(const Rope& rope, double share, double positions, double head_w
     const double t = ramp(2048, 8192);
     slowed = t * t * (3 - 2 * t);
   }
+  if (rope.scaling == Rope::Banded) {
+    const double fastest = 2 * std::numbers::pi / rope.band[0];
+    slowed = std::clamp((fastest - base) / (fastest - 2 * std::numbers::pi / rope.band[1]), 0.0, 1.0);
+  }
   return std::lerp(base, base / rope.scale, slowed);
 }
 

@@ -6,12 +6,13 @@ namespace netc::ops {
 
 /// Rotary position embedding. Feature i of a head pairs with feature i + D / 2.
 struct Rope {
-  enum Scaling : std::uint8_t { None, Linear, Ntk, Yarn, Llama3 };
+  enum Scaling : std::uint8_t { None, Linear, Ntk, Yarn, Llama3, Banded };
 
   double theta = 10000;
   Scaling scaling = None;
   double scale = 1;
-  Index grid_width = 0;  ///< If positive, half of the pairs turn with a token's row, and half with its column.
+  std::array<double, 2> band{};  ///< Banded, which is transformers' llama3, phases in between these wavelengths.
+  Index grid_width = 0;          ///< If positive, half of the pairs turn with a token's row, and half with its column.
 };
 
 Arg rope_theta_arg(std::string_view name);

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/shape.h"
+
+namespace netc::pretrained {
+
+/// A checkpoint's config.json. A nested field is named by its path: "rope_parameters/rope_type". One that is absent or
+/// null takes the default, and one of the wrong kind is a Failure with E_PRETRAINED.
+class Config {
+ public:
+  explicit Config(std::string path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  /// An empty list or object counts as absent.
+  [[nodiscard]] bool has(std::string_view field) const;
+  [[nodiscard]] Index size(std::string_view field, Index otherwise) const;
+  /// One number stands for as many as `otherwise` has.
+  [[nodiscard]] Shape sizes(std::string_view field, Shape otherwise) const;
+  [[nodiscard]] double positive(std::string_view field, double otherwise) const;
+  [[nodiscard]] bool flag(std::string_view field, bool otherwise) const;
+  [[nodiscard]] std::string text(std::string_view field, std::string_view otherwise = "") const;
+  /// How many labels a classifier has.
+  [[nodiscard]] Index classes() const;
+
+  /// Fails, quoting the field. `why` follows "which": "netc does not implement".
+  [[noreturn]] void refuse(std::string_view field, std::string_view why = "netc does not implement") const;
+
+ private:
+  [[nodiscard]] const nlohmann::json* find(std::string_view field) const;
+
+  std::string path_;
+  std::shared_ptr<const nlohmann::json> json_;
+};
+
+}  // namespace netc::pretrained

@@ -1,0 +1,48 @@
+#pragma once
+
+// The architectures that `pretrained` knows. Each declares its weights under the keys of its maker's PyTorch module.
+
+#include <utility>
+#include <vector>
+
+#include "pretrained/config.h"
+#include "program/builder.h"
+
+namespace netc::pretrained {
+
+enum class Output : std::uint8_t { Features, Pooled, Logits };
+
+/// One call being lowered.
+struct Build {
+  Builder& b;
+  const Config& config;
+  Output output;
+  std::string_view body;  ///< The scope of all but the head: Family::task_prefix for logits, else empty.
+};
+
+struct Family {
+  std::string_view name;
+  /// A model with a head keeps its body under this name.
+  std::string_view task_prefix;
+  /// {channels, height, width}, with 0 for any extent. Null if the input is token ids.
+  Shape (*image)(const Config&);
+  Value (*lower)(const Build&, Value x);
+  /// In order: text in a published file's keys, and what the module calls it.
+  std::vector<std::pair<std::string_view, std::string_view>> renames;
+};
+
+Family timm_resnet();
+Family resnet();
+Family vit();
+Family bert();
+Family gpt2();
+Family llama();
+/// Fails for any other, and for settings that no family implements.
+Family family_of(const Config& config);
+
+/// The name that the operators have for the activation in this field.
+std::string_view activation_in(const Config& config, std::string_view field, std::string_view otherwise);
+/// Refuses more than any real model has, so that a damaged config cannot exhaust memory.
+Index checked_depth(const Config& config, std::string_view field, Index layers);
+
+}  // namespace netc::pretrained

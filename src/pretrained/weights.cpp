@@ -1,0 +1,153 @@
+#include "pretrained/weights.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "io/binding.h"
+#include "pretrained/checkpoint.h"
+#include "pretrained/families.h"
+
+namespace netc {
+namespace {
+
+using pretrained::Family;
+
+bool is_pretrained(const Node& node) { return node.op->name == "pretrained"; }
+
+/// A module's key as it would be in the bare model, without the prefix that a head adds.
+std::string bare_key(std::string_view key, const Family& family) {
+  const std::string prefix = formatted("{}.", family.task_prefix);
+  return std::string(key.substr(key.starts_with(prefix) ? prefix.size() : 0));
+}
+
+std::string bare_key(const WeightDecl& weight, const Family& family) {
+  return bare_key(std::string_view(weight.path).substr(weight.path.find('.') + 1), family);
+}
+
+std::string module_of(std::string_view key) { return std::string(key.substr(0, key.find('.'))); }
+
+/// Tables that older versions of transformers saved, though the config determines them.
+bool is_derived(std::string_view key) {
+  const auto ends = [&](std::string_view end) { return key.ends_with(end); };
+  return ends(".position_ids") || ends(".attn.bias") || ends(".attn.masked_bias") || ends(".rotary_emb.inv_freq");
+}
+
+/// Which weights some instruction computes with.
+std::vector<bool> weights_in_use(const Program& program) {
+  std::vector<bool> used(program.weights.size());
+  for (const Instruction& instruction : program.instructions) {
+    for (const ValueId operand : instruction.operands) {
+      if (const auto* weight = std::get_if<prim::Weight>(&program.instructions[operand].primitive))
+        used[weight->index] = true;
+    }
+  }
+  return used;
+}
+
+/// Gives the file's tensors the keys of the node's weights. Other heads' are dropped. One that is left over in a module
+/// that the node has keeps its key, so that binding reports it.
+void adopt_keys(WeightsFile& file, const Program& program, int node, const Family& family) {
+  std::unordered_map<std::string, std::string> keys;
+  std::set<std::string> modules;
+  for (const WeightDecl& weight : program.weights) {
+    if (weight.node != node) continue;
+    keys[bare_key(weight, family)] = canonical_key(program, weight);
+    modules.insert(module_of(bare_key(weight, family)));
+  }
+  std::vector<StoredTensor> kept;
+  for (StoredTensor& tensor : file.tensors) {
+    std::string key = bare_key(tensor.key, family);
+    for (const auto& [stored, live] : family.renames) {
+      if (const std::size_t at = key.find(stored); at != std::string::npos) key.replace(at, stored.size(), live);
+    }
+    const auto found = keys.find(key);
+    if (found != keys.end()) tensor.key = found->second;
+    const bool left_over =
+        modules.contains(module_of(key)) && !is_derived(key) && !key.starts_with("cls.seq_relationship.");
+    if (found != keys.end() || left_over) kept.push_back(std::move(tensor));
+  }
+  file.tensors = std::move(kept);
+}
+
+/// A head that the file lacks is an error once it is needed: now if the node computes with it, else only when exported.
+void account_for_heads(WeightsFile& file, const Graph& graph, int node, const Family& family) {
+  const Program& program = graph.program;
+  const std::vector<bool> used = weights_in_use(program);
+  const KeyIndex keys(file);
+  std::vector<StoredTensor> absent;
+  for (std::size_t index = 0; index < program.weights.size(); ++index) {
+    const WeightDecl& weight = program.weights[index];
+    if (weight.node != node || weight.alias_of >= 0 || !weight.path.ends_with("weight")) continue;
+    const std::string key = bare_key(weight, family);
+    const std::set<std::string> heads{"pooler", "classifier", "cls", "fc", "lm_head"};
+    if (!heads.contains(module_of(key)) || !keys.find(program.nodes[node], node, weight.path).empty()) continue;
+    const Diagnostic lack{Code::Pretrained,
+                          formatted("{} has no `{}`: it was saved without that head", file.path, key)};
+    if (used[index]) throw Failure(lack);
+    for (const WeightDecl& part : {weight, program.weights[index + 1]}) {  // An unused head is a weight and a bias.
+      absent.push_back({.key = canonical_key(program, part), .shape = part.shape, .load = [lack]() -> Tensor {
+                          throw Failure(lack);
+                        }});
+    }
+  }
+  file.tensors.insert(file.tensors.end(), absent.begin(), absent.end());
+}
+
+bool has_tensors_for(const KeyIndex& keys, const Program& program, int node) {
+  return std::ranges::any_of(program.weights, [&](const WeightDecl& weight) {
+    return weight.node == node && !keys.find(program.nodes[node], node, weight.path).empty();
+  });
+}
+
+}  // namespace
+
+PretrainedWeights::PretrainedWeights(const Graph& graph, const WeightsFile* given)
+    : graph_(&graph), by_node_(graph.nodes.size()) {
+  for (int node = 0; node < std::ssize(graph.nodes); ++node) {
+    if (!is_pretrained(graph.nodes[node])) continue;
+    if (given != nullptr && has_tensors_for(KeyIndex(*given), graph.program, node)) continue;
+    const pretrained::Checkpoint checkpoint(graph.nodes[node].args());
+    const Family family = pretrained::family_of(checkpoint.config());
+    WeightsFile& file = files_.emplace_back(open_weights(checkpoint.weights_path()));
+    adopt_keys(file, graph.program, node, family);
+    account_for_heads(file, graph, node, family);
+    std::vector<bool> elsewhere(graph.nodes.size(), true);
+    elsewhere[node] = false;
+    by_node_[node] = bind_weights(file, graph.program, elsewhere);
+  }
+}
+
+bool PretrainedWeights::is_complete() const {
+  return std::ranges::all_of(graph_->program.weights,
+                             [&](const WeightDecl& weight) { return weight.alias_of >= 0 || by_node_[weight.node]; });
+}
+
+WeightLoader PretrainedWeights::with_file(const WeightsFile& given) const {
+  std::vector<bool> elsewhere;
+  for (const WeightLoader& loader : by_node_) elsewhere.push_back(static_cast<bool>(loader));
+  if (std::ranges::none_of(graph_->nodes, is_pretrained)) return bind_weights(given, graph_->program);
+  // HNDL saves a random pooler with the features of a ViT that has none.
+  WeightsFile file = given;
+  std::erase_if(file.tensors, [&](const StoredTensor& tensor) {
+    return tensor.key.find(".model.pooler.dense.") != std::string::npos &&
+           std::ranges::none_of(graph_->program.weights,
+                                [](const WeightDecl& weight) { return weight.path.starts_with("model.pooler."); });
+  });
+  return with(bind_weights(file, graph_->program, elsewhere));
+}
+
+WeightLoader PretrainedWeights::with(WeightLoader rest) const {
+  if (files_.empty()) return rest;
+  return [&weights = graph_->program.weights, by_node = by_node_, rest = std::move(rest)](int index) {
+    if (weights[index].alias_of >= 0) index = weights[index].alias_of;
+    const WeightLoader& own = by_node[weights[index].node];
+    return own ? own(index) : rest(index);
+  };
+}
+
+void PretrainedWeights::check_unchanged() const {
+  for (const WeightsFile& file : files_) netc::check_unchanged(file);
+}
+
+}  // namespace netc
