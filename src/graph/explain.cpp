@@ -22,11 +22,11 @@ std::string shapes_of(const Graph& graph, const std::vector<Link>& ports, bool w
 /// A shape as `--input` or `--output` takes it, with N for what is open.
 std::string flag_text(const Graph& graph, std::string_view flag, const Link& port) {
   std::vector<std::string> extents{"B"};
-  const int rank = std::max(static_cast<int>(graph.tensors[port.tensor].shape.size()), kMinRank);
-  for (int axis = 1; axis < rank; ++axis) {
-    const bool known = !graph.tensors[port.tensor].shape.empty() && graph.tensors[port.tensor].shape[axis] != kUnknown;
-    extents.push_back(known ? graph.extent_text(port.tensor, axis) : "N");
+  const Shape& shape = graph.tensors[port.tensor].shape;
+  for (std::size_t axis = 1; axis < shape.size(); ++axis) {
+    extents.push_back(shape[axis] == kUnknown ? "N" : std::to_string(shape[axis]));
   }
+  if (shape.empty()) extents.emplace_back("...");
   const bool is_default = port.name == (flag == "--input" ? "x" : "output");
   return formatted("{} {}{}", flag, is_default ? "" : port.name + "=", join(extents, ","));
 }
@@ -112,6 +112,11 @@ void Solver::trace(Claim claim, int node, Diagnostic& diagnostic) const {
       if (claim.origin.node != node) passed.push_back(draft_.graph.nodes[claim.origin.node].op->name);
     } else if (!earlier || ++changes <= kChangesShown) {
       Note note = source_note(claim, node);
+      const auto says_the_same = [&](const Note& other) {
+        return other.span.line == note.span.line && other.span.column == note.span.column &&
+               other.message.starts_with(note.message);
+      };
+      if (!note.message.empty() && std::ranges::any_of(diagnostic.notes, says_the_same)) return;
       if (earlier && changes == kChangesShown) note.message += ", and so on";
       constexpr std::size_t kPassedShown = 3;
       std::ranges::reverse(passed);
@@ -119,8 +124,7 @@ void Solver::trace(Claim claim, int node, Diagnostic& diagnostic) const {
         note.message += ", through " + (passed.size() > kPassedShown ? count_of(std::ssize(passed), "node")
                                                                      : quoted_list(passed, "and"));
       }
-      const auto same = [&](const Note& other) { return other.message == note.message; };
-      if (!note.message.empty() && std::ranges::none_of(diagnostic.notes, same)) diagnostic.notes.push_back(note);
+      if (!note.message.empty()) diagnostic.notes.push_back(note);
       passed.clear();
     }
     if (!earlier) return;

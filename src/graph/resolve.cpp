@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/draft.h"
+#include "graph/saved_plan.h"
 #include "lang/checker.h"
 #include "lang/lexer.h"
 #include "lang/spelling.h"
@@ -101,7 +102,15 @@ bool declare_ports(Draft& draft) {
 Script read_script(std::string file, std::string_view bytes, Catalogue catalogue) {
   std::vector<std::string_view> operators;
   for (const OpDef& op : catalogue) operators.push_back(op.name);
-  return parse_script(std::move(file), bytes, operators);
+  if (!looks_like_plan(bytes)) return parse_script(std::move(file), bytes, operators);
+  try {
+    Script script = parse_script(file, script_of_plan(bytes, catalogue), operators);
+    script.from_plan = true;
+    return script;
+  } catch (Failure& failure) {
+    failure.diagnostics.front().file = file;
+    return {.file = std::move(file), .diagnostics = failure.diagnostics};
+  }
 }
 
 Graph resolve(const Script& script, const Contract& contract, Catalogue catalogue) {
@@ -129,6 +138,9 @@ Graph resolve(const Script& script, const Contract& contract, Catalogue catalogu
     graph.program = {};
   }
   graph.diagnostics = draft.diagnostics.finish(script.file);
+  for (Diagnostic& diagnostic : graph.diagnostics) {
+    if (script.from_plan && diagnostic.span.line > 0) diagnostic.note("lines are those of the saved plan as a script");
+  }
   return std::move(graph);
 }
 

@@ -94,7 +94,6 @@ void Solver::visit(int node) {
         Rule rule(*this, node);
         at.op->rule(rule);
       }
-      share_batch(node);
     }
   } catch (const Contradiction& contradiction) {
     report(node, contradiction);
@@ -203,6 +202,7 @@ void Solver::state(const Claim& claim, Code code) {
   }
   origins_[tensor][axis] = claim.origin;
   touch(tensor);
+  if (is_rank && claim.origin.node >= 0) share_batch(claim.origin.node);
 }
 
 void Solver::touch(TensorId tensor) {

@@ -25,11 +25,11 @@ Index calls_in(const Expr& expr) {
 class Checker {
  public:
   Checker(const SyntaxTree& tree, std::span<const std::string_view> operators, DiagnosticList& diagnostics)
-      : tree_(tree), operators_(operators), diagnostics_(diagnostics), complete_(diagnostics.empty()) {
+      : tree_(tree), operators_(operators), diagnostics_(diagnostics), unparsed_lines_(diagnostics.lines()) {
     for (std::size_t i = 0; i < operators.size(); ++i) operator_positions_.emplace(operators[i], i);
   }
 
-  [[nodiscard]] bool runnable() const { return complete_ && !broken_; }
+  [[nodiscard]] bool runnable() const { return unparsed_lines_.empty() && !broken_; }
 
   /// Returns how many calls they make, counting that of a macro as one.
   Index statements(std::vector<Statement>& list) {
@@ -47,7 +47,13 @@ class Checker {
  private:
   Diagnostic& error(Span span, std::string message, Code code = Code::Syntax) {
     broken_ = true;
-    return complete_ ? diagnostics_.add({code, std::move(message), {}, span}) : unreported_ = {};
+    if (std::ranges::count(unparsed_lines_, span.line) > 0) return unreported_ = {};
+    return diagnostics_.add({code, std::move(message), {}, span});
+  }
+
+  /// For what a line that did not parse might have supplied: a call, or a constant.
+  void error_if_complete(Span span, std::string message) {
+    if (unparsed_lines_.empty()) error(span, std::move(message));
   }
 
   Index statement(Statement& s) {
@@ -125,14 +131,15 @@ class Checker {
       declarable(s.target, s.span);
       for (Expr& item : s.value.items) {
         substitute_constant(item);
-        if (!item.is_scalar()) error(item.span, "a loop runs over literals and constants, not " + describe(item));
+        if (!item.is_scalar())
+          error_if_complete(item.span, "a loop runs over literals and constants, not " + describe(item));
       }
       s.repeats = std::ssize(s.value.items);
     } else {
       s.repeats = range_count(s);
     }
     const Index calls = statements(s.body);
-    if (calls == 0) error(s.span, "this loop's body calls no operator");
+    if (calls == 0) error_if_complete(s.span, "this loop's body calls no operator");
     return s.calls = std::min(calls * s.repeats, Statement::kManyCalls);
   }
 
@@ -152,7 +159,7 @@ class Checker {
       if (count.is_number() && count.kind != Expr::Real && count.real > 0 && !count.is_signed) {
         return static_cast<Index>(std::min<double>(count.real, Statement::kManyCalls));
       }
-      error(count.span, "`range` takes a positive integer or such a constant, not " + describe(count));
+      error_if_complete(count.span, "`range` takes a positive integer or such a constant, not " + describe(count));
     }
     return 1;
   }
@@ -169,7 +176,7 @@ class Checker {
           .note("it is defined here", found->second->span);
     }
     current_macro_ = &s;
-    if (statements(s.body) == 0) error(s.span, "this macro's body calls no operator");
+    if (statements(s.body) == 0) error_if_complete(s.span, "this macro's body calls no operator");
     current_macro_ = nullptr;
     macros_.emplace(name, &s);
   }
@@ -241,7 +248,7 @@ class Checker {
   void literal(Expr& value, bool holds_initializers = false) {
     substitute_constant(value);
     if (value.kind == Expr::Name || value.kind == Expr::Call) {
-      error(value.span, "only literals and UPPERCASE constants can stand here, not " + describe(value));
+      error_if_complete(value.span, "only literals and UPPERCASE constants can stand here, not " + describe(value));
       return;
     }
     for (Expr& item : value.items) {
@@ -280,7 +287,7 @@ class Checker {
   const SyntaxTree& tree_;
   std::span<const std::string_view> operators_;
   DiagnosticList& diagnostics_;
-  bool complete_;
+  std::vector<int> unparsed_lines_;
   bool broken_ = false;
   Diagnostic unreported_{};
   std::unordered_map<std::string_view, Index> operator_positions_;

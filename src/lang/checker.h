@@ -13,8 +13,7 @@ constexpr std::string_view kInitializerNames =
     "normal truncated_normal uniform xavier_normal xavier_uniform kaiming_normal kaiming_uniform orthogonal";
 
 /// Enforces what may stand where, resolves calls and substitutes constants. Returns whether the tree can be run,
-/// which it can despite calls of unknown operators. If `diagnostics` already holds mistakes, statements are missing,
-/// so only those calls are reported.
+/// which it can despite calls of unknown operators. `diagnostics` holds the parser's mistakes, if any.
 bool check(SyntaxTree& tree, std::span<const std::string_view> operators, DiagnosticList& diagnostics);
 
 }  // namespace netc

@@ -14,6 +14,12 @@ constexpr std::size_t kMarkupBytes = 200;  // What a format may add around one m
 
 bool DiagnosticList::full() const { return kept_.size() > kMostKept; }
 
+std::vector<int> DiagnosticList::lines() const {
+  std::vector<int> result(kept_.size());
+  std::ranges::transform(kept_, result.begin(), [](const Diagnostic& each) { return each.span.line; });
+  return result;
+}
+
 bool DiagnosticList::wants(Code code, Span span) const {
   const auto repeats = [&](const Diagnostic& other) {
     return span.line > 0 && other.code == code && other.span.line == span.line && other.span.column == span.column;

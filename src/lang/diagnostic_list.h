@@ -21,6 +21,8 @@ class DiagnosticList {
   }
 
   [[nodiscard]] bool empty() const { return kept_.empty(); }
+  /// Those that have a diagnostic.
+  [[nodiscard]] std::vector<int> lines() const;
   /// If so, looking for more mistakes is of no use.
   [[nodiscard]] bool full() const;
 

@@ -26,6 +26,7 @@ struct Script {
   std::vector<ContractComment> contracts;
   std::shared_ptr<const SyntaxTree> tree;  ///< Null if mistakes leave too little to go on.
   std::vector<Diagnostic> diagnostics;
+  bool from_plan = false;  ///< `text` is not the file's: it was made from a saved plan.
 };
 
 /// `operators` are the names that a script may call. Never throws: mistakes are in Script::diagnostics.
