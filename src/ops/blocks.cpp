@@ -12,7 +12,8 @@ Value residual_block(Builder& b, std::string_view name, Value x, const ResidualB
   const auto layer = [&](const ResidualBlock::Names& names, Value in, Index channels, Index kernel, Index stride) {
     const Value out = padded_convolution(b, names.conv, in, channels, kernel, stride, options.norm == "none");
     if (options.norm == "batch_norm") return batch_norm(b, names.norm, out, {});
-    return options.norm == "group_norm" ? group_norm(b, names.norm, out, options.groups, {}) : out;
+    const Index groups = options.groups > 0 ? options.groups : channels;
+    return options.norm == "group_norm" ? group_norm(b, names.norm, out, groups, {}) : out;
   };
   const auto& [first, second, third] = options.layers;
   // The shortcut comes first, so that it is ready to be added as the last convolution finishes.
@@ -52,7 +53,7 @@ Value transformer_block(Builder& b, std::string_view name, Value x, const Transf
 namespace {
 
 void resblock_rule(Rule& r) {
-  if (r.is("norm", "group_norm")) r.divisible(r.out()[1], "groups");
+  if (r.is("norm", "group_norm") && !r.is("groups", "depthwise")) r.divisible(r.out()[1], "groups");
   for (const int axis : {2, 3}) r.window(r.out()[axis], r.in()[axis], {3, r.integer("stride"), 2});
 }
 
@@ -62,11 +63,11 @@ Value lower_resblock(Lowering& n) {
       .stride = n.integer("stride"),
       .bottleneck = n.is("kind", "bottleneck") ? std::max<Index>(1, n.out(1) / n.integer("bottleneck_ratio")) : 0,
       .norm = n.text("norm"),
-      .groups = n.integer("groups"),
+      .groups = n.is("groups", "depthwise") ? 0 : n.integer("groups"),
       .inner_activation = n.text("activation"),
       .activation = n.text("activation"),
   };
-  if (block.norm == "group_norm" && block.bottleneck % block.groups != 0) {
+  if (block.norm == "group_norm" && block.groups > 0 && block.bottleneck % block.groups != 0) {
     fail(Code::Constraint, "the bottleneck has {} channels, which is not a multiple of groups={}", block.bottleneck,
          block.groups);
   }
@@ -90,7 +91,7 @@ OpDef resblock_op() {
                arg::extent("in_channels", "Channels of the input.").binds("C_in").inferable("conv1.weight", -3),
                arg::extent("stride", "Stride of the first 3x3 convolution.").or_else(1),
                arg::choice("norm", "batch_norm group_norm none", "With none, the convolutions have biases."),
-               arg::extent("groups", "Groups of a group norm.").or_else(8),
+               arg::extent("groups", "Groups of a group norm.").or_words("depthwise").or_else(8),
                arg::choice("kind", "basic bottleneck", "Two convolutions, or three."),
                arg::extent("bottleneck_ratio", "A bottleneck has C_out / this many channels.").or_else(4),
                arg::choice("activation", "relu silu gelu", "The activation.")},

@@ -19,7 +19,7 @@ struct ResidualBlock {
   Index bottleneck = 0;       ///< Its channels, or 0 for a basic block.
   bool stride_first = false;  ///< A bottleneck strides in its first convolution, not its 3x3.
   std::string_view norm = "batch_norm";
-  Index groups = 1;
+  Index groups = 1;  ///< Of a group norm. 0: one for each channel.
   std::string_view inner_activation = "relu";
   std::string_view activation = "relu";  ///< After the sum.
   std::array<Names, 3> layers{{{"conv1", "norm1"}, {"conv2", "norm2"}, {"conv3", "norm3"}}};
