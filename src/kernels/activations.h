@@ -1,0 +1,166 @@
+#pragma once
+
+// The functions of one argument. tools/fit_activations.py fits the polynomials. Each is within a few parts in a
+// million over every float, and keeps NaN.
+
+#include "kernels/epilogue.h"
+#include "kernels/pack.h"
+
+namespace netc::kernels {
+namespace {
+
+constexpr float kLog2E = 1.44269504F;
+/// Adding this rounds a small float to an integer, and leaves that in the sum's low bits.
+constexpr float kRounder = 0x1.8p23F;
+
+template <int Bits>
+NETC_INLINE Pack shift_left(const Pack& x) {
+  using Words = unsigned __attribute__((vector_size(sizeof(Vec))));
+  return each([](Vec a) { return Vec(__builtin_bit_cast(Vec::register_type, __builtin_bit_cast(Words, a.data) << Bits)); }, x);
+}
+
+/// 2^y as 2^whole * 2^fraction, with the fraction in [-1/2, 1/2]. Too small a power is 0, and too large infinite.
+struct Exponent {
+  Pack fraction;
+  Pack whole;
+
+#if defined(__AVX512DQ__)
+  NETC_INLINE explicit Exponent(const Pack& y)
+      : fraction(each([](Vec a) -> Vec { return _mm512_reduce_ps(a, _MM_FROUND_NO_EXC); }, y)), whole(y - fraction) {}
+  [[nodiscard]] NETC_INLINE Pack scale(const Pack& x) const {
+    return each([](Vec a, Vec b) -> Vec { return _mm512_scalef_ps(a, b); }, x, whole);
+  }
+#else
+  NETC_INLINE explicit Exponent(const Pack& y) {
+    const Pack bounded = at_most(at_least(y, -127.F), 128.F);
+    const Pack biased = bounded + (kRounder + 127);
+    fraction = bounded - (biased - (kRounder + 127));
+    whole = shift_left<23>(biased);
+  }
+  [[nodiscard]] NETC_INLINE Pack scale(const Pack& x) const { return x * whole; }
+#endif
+
+  /// (2^fraction - 1) / fraction
+  [[nodiscard]] NETC_INLINE Pack slope() const {
+    return polynomial(fraction, 0.693147182F, 0.240223482F, 0.0555033311F, 0.00966637302F, 0.00134004361F);
+  }
+};
+
+NETC_INLINE Pack power_of_two(const Pack& y) {
+  const Exponent e(y);
+  return e.scale(multiply_add(e.slope(), e.fraction, 1.F));
+}
+
+/// 2^y - 1 for y <= 0, without cancellation near zero.
+NETC_INLINE Pack power_of_two_less_one(const Pack& y) {
+  const Exponent e(y);
+  const Pack whole = e.scale(1.F);
+  return multiply_add(e.slope() * e.fraction, whole, whole - 1.F);
+}
+
+/// numerator * sigmoid(z), given y = -z / ln 2. A true division: an approximate reciprocal is no faster, and makes
+/// NaN of an infinite denominator.
+NETC_INLINE Pack times_sigmoid(const Pack& numerator, const Pack& y) { return numerator / (power_of_two(y) + 1.F); }
+
+NETC_INLINE Pack hyperbolic_tangent(const Pack& x) {
+  const Pack e = power_of_two_less_one(negative_magnitude(x) * (2 * kLog2E));
+  return negative_magnitude(e / (e + 2.F)) ^ sign_bit(x) ^ -0.F;
+}
+
+/// max(x, 0) + log(1 + t) / beta, with t = exp(-beta |x|), which cannot overflow. The factor t keeps small results exact.
+NETC_INLINE Pack softplus(const Pack& x, float beta) {
+  const Pack t = power_of_two(negative_magnitude(x) * (beta * kLog2E));
+  const float s = 1 / beta;
+  const Pack ratio = polynomial(t, 0.999998748F * s, -0.499869645F * s, 0.331094503F * s, -0.235038593F * s,
+                                0.149223864F * s, -0.0664017946F * s, 0.0141410213F * s);
+  return multiply_add(ratio, t, at_least(x, 0.F));
+}
+
+/// max(x, 0) - |x| * P(Z > |x|). Past 10 the tail is below 1e-20.
+NETC_INLINE Pack gelu(const Pack& x) {
+  const Pack a = at_least(negative_magnitude(x), -10.F);
+  const Pack tail = power_of_two(polynomial(a, -0.999999583F, 1.15112567F, -0.459048033F, 0.0529644191F, 0.00771631161F,
+                                            0.000615252531F, 1.24833093e-06F, -2.51229585e-06F));
+  return multiply_add(a, tail, at_least(x, 0.F));
+}
+
+NETC_INLINE Pack gelu_tanh(const Pack& x) {
+  constexpr float kGain = -2 * 0.797884561F * kLog2E;
+  return times_sigmoid(x, x * polynomial(x * x, kGain, 0.044715F * kGain));
+}
+
+/// With e = exp(x) and n = e (e + 2), tanh(softplus(x)) is n / (n + 2).
+NETC_INLINE Pack mish(const Pack& x) {
+  const Pack e = power_of_two(at_most(x, 20.F) * kLog2E);
+  const Pack n = e * (e + 2.F);
+  return x * (n / (n + 2.F));
+}
+
+/// x less a multiple of pi, in four pieces whose products with the multiple are exact up to here.
+constexpr float kLargestAngle = 8192;
+template <bool Cosine>
+NETC_INLINE Pack sine(const Pack& x) {
+  const Pack biased = multiply_add(x, 0.318309886F, Cosine ? .5F : 0.F) + kRounder;
+  const Pack turns = biased - kRounder - (Cosine ? .5F : 0.F);
+  Pack r = multiply_add(turns, -3.140625F, x);
+  r = multiply_add(turns, -0.0009670257568359375F, r);
+  r = multiply_add(turns, -6.2771141529083251953e-07F, r);
+  r = multiply_add(turns, -1.2154201256553420762e-10F, r);
+  const Pack ratio = polynomial(r * r, 1.F, -0.166666582F, 0.00833304226F, -0.000198084395F, 2.60375987e-06F);
+  return each(
+      [](Vec angle, Vec result) {
+        if (!xsimd::any(xsimd::abs(angle) > Vec(kLargestAngle))) return result;
+        float lanes[kLanes];
+        store(lanes, angle);
+        for (float& lane : lanes) lane = Cosine ? __builtin_cosf(lane) : __builtin_sinf(lane);
+        return load(lanes);
+      },
+      x, (r * ratio) ^ shift_left<31>(biased));
+}
+
+template <class Formula>
+[[gnu::flatten, gnu::noinline]] void for_each_pack(const float* in, float* out, Index packs, Formula formula) {
+  for (; packs > 0; --packs, in += kPackFloats, out += kPackFloats) store_pack(out, formula(load_pack(in)));
+}
+
+void activate_packs(const Stage& stage, const float* in, float* out, Index packs) {
+  const float a = stage.a;
+  const float b = stage.b;
+  const auto run = [&](auto formula) { for_each_pack(in, out, packs, formula); };
+  switch (stage.function) {
+    case Function::Clamp: return run([=](const Pack& x) { return at_most(at_least(x, a), b); });
+    case Function::LeakyRelu: return run([=](const Pack& x) { return if_above(x, 0.F, x, x * a); });
+    case Function::Elu:
+      return run([=](const Pack& x) { return if_above(x, 0.F, x, power_of_two_less_one(x * kLog2E) * a); });
+    case Function::Sigmoid: return run([](const Pack& x) { return times_sigmoid(1.F, x * -kLog2E); });
+    case Function::Silu: return run([=](const Pack& x) { return times_sigmoid(x, x * (-a * kLog2E)); });
+    case Function::Tanh: return run([](const Pack& x) { return hyperbolic_tangent(x); });
+    case Function::Gelu: return run([](const Pack& x) { return gelu(x); });
+    case Function::GeluTanh: return run([](const Pack& x) { return gelu_tanh(x); });
+    case Function::Softplus:
+      // Past 17, the logarithm is lost in rounding anyway.
+      if (b >= 17) return run([=](const Pack& x) { return softplus(x, a); });
+      return run([=](const Pack& x) { return if_above(x, b / a, x, softplus(x, a)); });
+    case Function::Mish: return run([](const Pack& x) { return mish(x); });
+    case Function::HardSwish: return run([](const Pack& x) { return each([](Vec v) { return hard_swish(v); }, x); });
+    case Function::Exp: return run([](const Pack& x) { return power_of_two(x * kLog2E); });
+    case Function::Sqrt: return run([](const Pack& x) { return each([](Vec v) { return xsimd::sqrt(v); }, x); });
+    case Function::Sin: return run([](const Pack& x) { return sine<false>(x); });
+    case Function::Cos: return run([](const Pack& x) { return sine<true>(x); });
+    default: __builtin_trap();
+  }
+}
+
+void activate(const Stage& stage, const float* in, float* out, Index count) {
+  const Index whole = count / kPackFloats * kPackFloats;
+  if (whole > 0) activate_packs(stage, in, out, whole / kPackFloats);
+  if (whole == count) return;
+  alignas(64) float rest[kPackFloats];
+  store_pack(rest, 0.F);
+  for_each_vector(count - whole, [&](Index at, auto part) { store(rest + at, part.load(in + whole + at)); });
+  activate_packs(stage, rest, rest, 1);
+  for_each_vector(count - whole, [&](Index at, auto part) { part.store(out + whole + at, load(rest + at)); });
+}
+
+}  // namespace
+}  // namespace netc::kernels

@@ -1,0 +1,48 @@
+#include "kernels/dispatch.h"
+
+namespace netc::kernels {
+
+#if defined(__x86_64__)
+
+namespace baseline {
+extern const Kernels kKernels;
+}
+namespace avx2 {
+extern const Kernels kKernels;
+}
+namespace avx512 {
+extern const Kernels kKernels;
+}
+
+std::vector<const Kernels*> available() {
+  __builtin_cpu_init();
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+                          __builtin_cpu_supports("avx512cd");
+  std::vector<const Kernels*> found;
+  if (has_avx512) found.push_back(&avx512::kKernels);
+  if (has_avx2) found.push_back(&avx2::kKernels);
+  found.push_back(&baseline::kKernels);
+  return found;
+}
+
+#else
+
+namespace neon {
+extern const Kernels kKernels;
+}
+
+// Every 64-bit Arm processor has NEON, so it is the baseline too.
+std::vector<const Kernels*> available() {
+  static const Kernels baseline = [] {
+    Kernels renamed = neon::kKernels;
+    renamed.name = "baseline";
+    return renamed;
+  }();
+  return {&neon::kKernels, &baseline};
+}
+
+#endif
+
+}  // namespace netc::kernels

@@ -1,0 +1,198 @@
+#pragma once
+
+// The kernels' interface: plain structs of pointers and strides, counted in floats. A "vector" is one SIMD register.
+
+#include "base/dtype.h"
+#include "base/function.h"
+#include "base/index.h"
+
+namespace netc::kernels {
+
+/// The floats in the widest vector of any instruction set.
+constexpr Index kMostLanes = 16;
+
+/// What happens to a sum before it is stored, in this order.
+struct Epilogue {
+  const float* operand = nullptr;  ///< Laid out as the output is.
+  bool multiplies = false;         ///< If not, the operand is added.
+  enum Limit : std::uint8_t { None, Clamp, HardSwish } limit = None;
+  float low = 0;
+  float high = 0;
+};
+
+/// A row of a product, or a column, which is one vector wide. A column is read whole, but only `lanes` are stored.
+struct Line {
+  Index in, out;
+  Index lanes = 0;
+};
+/// A run of `depth` terms of a sum, and where its two factors start.
+struct Tap {
+  Index scalar, vector, depth;
+};
+
+/// out[row.out + column.out] = sum over taps and k < depth of
+///     scalars[row.in + tap.scalar + k * scalar_step] * vectors[column.in + tap.vector + k * vector_step]
+/// Either factor may be the weights.
+struct Product {
+  const float* scalars;
+  const Line* rows;
+  Index row_count;
+  Index scalar_step;
+  const float* vectors;
+  const Line* columns;
+  Index column_count;
+  Index vector_step;
+  Index panel_width;  ///< The columns to do at once: at most Kernels::panel_vectors.
+  const Tap* taps;
+  Index tap_count;
+  float* out;
+  enum Start : std::uint8_t { Zero, RowBias, ColumnBias, Output } start = Zero;
+  const float* bias = nullptr;  ///< A float for each row, or a vector for each column.
+  Epilogue epilogue;
+  const float* upcoming = nullptr;  ///< Memory to bring into the cache meanwhile.
+  Index upcoming_count = 0;
+};
+
+struct Operand {
+  const float* data;
+  Index row_stride;
+  bool repeats;  ///< One value stands for the whole row.
+};
+/// One function in a chain. Given a third argument, Multiply is x * y + z and Subtract is (x - y) * z.
+struct Stage {
+  static constexpr int kPrevious = -1;
+  static constexpr int kAbsent = -2;
+  Function function;
+  float a = 0;
+  float b = 0;
+  int x = kPrevious;  ///< An index into the operands, or one of the two above.
+  int y = kAbsent;
+  int z = kAbsent;
+};
+/// With no stages, a copy of the first operand. The output may be an operand too.
+struct Map {
+  const Operand* operands;
+  const Stage* stages;
+  Index stage_count;
+  float* out;
+  Index out_stride;
+  Index rows, length;
+};
+
+/// out[c * out_stride + r] = in[r * in_stride + c]
+struct Transpose {
+  const float* in;
+  Index in_stride;
+  float* out;
+  Index out_stride;
+  Index rows, columns;
+};
+
+/// Reduces each row to one value, or each column.
+struct Reduce {
+  enum Kind : std::uint8_t { Sum, Max, Squares, Moments } kind;
+  bool along_rows;
+  const float* in;
+  Index in_stride;
+  Index rows, length;
+  float scale;      ///< For Sum and Squares.
+  float* out;       ///< For Moments, the mean.
+  float* variance;  ///< For Moments.
+  Index out_stride;  ///< Between the results of two rows. Those of columns are adjacent.
+};
+
+struct Source {
+  Index offset;
+  float weight;
+};
+/// One row of pixels, each a weighted sum or the maximum over every pair of a vertical and a horizontal source.
+struct Resample {
+  const float* in;
+  const Source* vertical;
+  Index vertical_count;
+  const Source* horizontal;
+  const Index* starts;  ///< Pixel x has the horizontal sources from starts[x] to starts[x + 1].
+  Index width;
+  Index length;  ///< The adjacent floats of one pixel.
+  float* out;
+  Index out_stride;
+  bool maximum;
+};
+
+/// Pixels of an image at the (x, y) of a grid, which are in [-1, 1] inside it.
+struct GridSample {
+  enum Outside : std::uint8_t { Zeros, Border, Reflection };
+  const float* in;
+  Index height, width, row_stride, pixel_stride;
+  Index length;  ///< The adjacent floats of one pixel.
+  const float* grid;
+  Index count;
+  float* out;
+  Index out_stride;
+  int taps;  ///< Per axis: 1 nearest, 2 linear, 4 cubic.
+  Outside outside;
+  bool align_corners;
+};
+
+/// Turns attention scores into shares, in place. Each key has a row, and queries are in the lanes.
+struct Scores {
+  static constexpr Index kSpareRows = 3;  ///< After the last key, for the kernel to write to.
+  float* data;
+  Index keys;
+  Index pitch;  ///< The number of queries, rounded up to whole vectors.
+  float scale, soft_cap;
+  const float* bias;  ///< Null, or a row for each key.
+  Index bias_stride;
+  Index first_visible, last_visible;  ///< Query q sees key k if k - q is in this closed range.
+};
+
+/// One head of prim::Scan, for `length` adjacent channels of its values.
+struct Scan {
+  struct Sequence {
+    const float* data;
+    Index stride;
+  };
+  Sequence q, k, v, decay, beta;  ///< The decay is a factor, not its logarithm. beta's data may be null.
+  Index decay_step;               ///< 0 if the whole head shares one.
+  float* out;
+  Index out_stride;
+  Index positions, depth, length;
+  float* state;  ///< Room for `depth` rows of kScanVectors.
+};
+constexpr Index kScanVectors = 4;
+
+/// A row of Winograd tiles, with `size` inputs and `outputs` results along each transformed axis. In the transformed
+/// domain, position p of tile t starts at p * position_stride + t * tile_stride.
+struct TileRow {
+  Index size, outputs;
+  bool two_axes;  ///< If not, tiles are one pixel high.
+  Index tiles;
+  Index length;  ///< The adjacent floats of one pixel.
+  Index position_stride, tile_stride;
+  Index height, width, row_stride, pixel_stride;  ///< The image.
+  Index y, x;                                     ///< The first tile's corner. Outside the image are zeros.
+};
+
+struct Kernels {
+  const char* name;
+  Index lanes;
+  Index panel_vectors;  ///< The columns that `product` does best at once.
+  Index tile_rows[5];   ///< The rows that it does at once, by the number of columns.
+
+  void (*product)(const Product&);
+  /// As `product`, but the "scalars" are vectors too, at row.in + column.in + tap.scalar. For depthwise convolution.
+  void (*lanewise_product)(const Product&);
+  void (*map)(const Map&);
+  void (*transpose)(const Transpose&);
+  void (*reduce)(const Reduce&);
+  void (*resample)(const Resample&);
+  void (*grid_sample)(const GridSample&);
+  void (*attention_softmax)(const Scores&);
+  void (*scan)(const Scan&);
+  void (*winograd_input)(const TileRow&, const float* image, float* transformed);
+  /// `bias` has a pixel's length. Returns whether every sum was finite.
+  bool (*winograd_output)(const TileRow&, const float* transformed, const float* bias, const Epilogue&, float* image);
+  void (*convert)(DType from, const void* source, DType to, void* target, Index count);
+};
+
+}  // namespace netc::kernels

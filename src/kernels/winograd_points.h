@@ -1,0 +1,24 @@
+#pragma once
+
+// The interpolation points of Winograd's F(m, r), with size = m + r - 1. In order, a tile's positions stand for: pairs
+// of points +p and -p, then 0 if the size is even, then infinity. Points near 1 and each other's reciprocals keep the
+// rounding error several times below that of the usual 1, 2, 3.
+
+#include "base/index.h"
+
+namespace netc::kernels {
+
+constexpr Index kSmallestTile = 4;
+constexpr Index kLargestTile = 8;
+
+[[gnu::always_inline]] constexpr Index point_pairs(Index size) { return (size - 1) / 2; }
+
+[[gnu::always_inline]] constexpr double winograd_point(Index size, Index pair) {
+  if (size == 4) return 1;
+  if (size == 5) return pair == 0 ? .5 : 1.5;
+  if (size == 6) return pair == 0 ? .625 : 1.5;
+  if (size == 7) return pair == 0 ? .25 : pair == 1 ? .875 : 2;
+  return pair == 0 ? .5 : pair == 1 ? 1 : 2;
+}
+
+}  // namespace netc::kernels
