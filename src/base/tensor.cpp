@@ -76,8 +76,7 @@ Tensor to_row_major(const Tensor& tensor, DType dtype) {
     dense = Tensor::allocate(tensor.dtype, tensor.shape);
     gather(tensor, 0, tensor.data.get(), dense.data.get());
   }
-  const bool aligned = reinterpret_cast<std::uintptr_t>(dense.data.get()) % size_of(dtype) == 0;
-  if (dense.dtype == dtype && aligned) return dense;
+  if (dense.dtype == dtype && dense.is_aligned()) return dense;
   Tensor converted = Tensor::allocate(dtype, tensor.shape);
   convert(dense.dtype, dense.data.get(), dtype, converted.data.get(), element_count(tensor.shape));
   return converted;

@@ -19,6 +19,7 @@ struct Tensor {
   static Tensor allocate(DType dtype, Shape shape);
 
   [[nodiscard]] bool is_row_major() const;
+  [[nodiscard]] bool is_aligned() const { return reinterpret_cast<std::uintptr_t>(data.get()) % size_of(dtype) == 0; }
 
   template <class T>
   [[nodiscard]] T* as() const {

@@ -17,7 +17,9 @@ std::vector<std::string_view> available_isas();
 /// The cores that this process may use, by its affinity and its cgroup's quota.
 int available_threads();
 
+namespace engine {
 struct Plan;
+}
 
 /// A program compiled for one instruction set, with its weights packed. Threads may share it.
 class Engine {
@@ -36,7 +38,7 @@ class Engine {
 
  private:
   friend class Runner;
-  std::unique_ptr<const Plan> plan_;
+  std::unique_ptr<const engine::Plan> plan_;
 };
 
 struct StepProfile {

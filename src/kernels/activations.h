@@ -16,7 +16,8 @@ constexpr float kRounder = 0x1.8p23F;
 template <int Bits>
 NETC_INLINE Pack shift_left(const Pack& x) {
   using Words = unsigned __attribute__((vector_size(sizeof(Vec))));
-  return each([](Vec a) { return Vec(__builtin_bit_cast(Vec::register_type, __builtin_bit_cast(Words, a.data) << Bits)); }, x);
+  return each(
+      [](Vec a) { return Vec(__builtin_bit_cast(Vec::register_type, __builtin_bit_cast(Words, a.data) << Bits)); }, x);
 }
 
 /// 2^y as 2^whole * 2^fraction, with the fraction in [-1/2, 1/2]. Too small a power is 0, and too large infinite.
@@ -67,7 +68,8 @@ NETC_INLINE Pack hyperbolic_tangent(const Pack& x) {
   return negative_magnitude(e / (e + 2.F)) ^ sign_bit(x) ^ -0.F;
 }
 
-/// max(x, 0) + log(1 + t) / beta, with t = exp(-beta |x|), which cannot overflow. The factor t keeps small results exact.
+/// max(x, 0) + log(1 + t) / beta, with t = exp(-beta |x|), which cannot overflow. The factor t keeps small results
+/// exact.
 NETC_INLINE Pack softplus(const Pack& x, float beta) {
   const Pack t = power_of_two(negative_magnitude(x) * (beta * kLog2E));
   const float s = 1 / beta;

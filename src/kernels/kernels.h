@@ -95,9 +95,9 @@ struct Reduce {
   const float* in;
   Index in_stride;
   Index rows, length;
-  float scale;      ///< For Sum and Squares.
-  float* out;       ///< For Moments, the mean.
-  float* variance;  ///< For Moments.
+  float scale;       ///< For Sum and Squares.
+  float* out;        ///< For Moments, the mean.
+  float* variance;   ///< For Moments.
   Index out_stride;  ///< Between the results of two rows. Those of columns are adjacent.
 };
 
@@ -179,9 +179,10 @@ struct Kernels {
   Index panel_vectors;  ///< The columns that `product` does best at once.
   Index tile_rows[5];   ///< The rows that it does at once, by the number of columns.
 
-  void (*product)(const Product&);
+  /// Returns how far it got in Product::upcoming.
+  const float* (*product)(const Product&);
   /// As `product`, but the "scalars" are vectors too, at row.in + column.in + tap.scalar. For depthwise convolution.
-  void (*lanewise_product)(const Product&);
+  const float* (*lanewise_product)(const Product&);
   void (*map)(const Map&);
   void (*transpose)(const Transpose&);
   void (*reduce)(const Reduce&);

@@ -47,7 +47,8 @@ template <class Formula, class... Operands>
 }
 
 void copy_block(const Block& block, const Operand& x) {
-  combine(block, [](const Vec* v) { return v[0]; }, x);
+  combine(
+      block, [](const Vec* v) { return v[0]; }, x);
 }
 
 void activate_block(const Stage& stage, const Block& block, Operand x) {
@@ -66,16 +67,27 @@ void activate_block(const Stage& stage, const Block& block, Operand x) {
 void run_stage(const Stage& stage, const Block& block, const Operand& x, const Operand& y, const Operand& z) {
   const bool fused = stage.z != Stage::kAbsent;
   switch (stage.function) {
-    case Function::Add: return combine(block, [](const Vec* v) { return v[0] + v[1]; }, x, y);
-    case Function::Divide: return combine(block, [](const Vec* v) { return v[0] / v[1]; }, x, y);
+    case Function::Add:
+      return combine(
+          block, [](const Vec* v) { return v[0] + v[1]; }, x, y);
+    case Function::Divide:
+      return combine(
+          block, [](const Vec* v) { return v[0] / v[1]; }, x, y);
     case Function::Subtract:
-      if (fused) return combine(block, [](const Vec* v) { return (v[0] - v[1]) * v[2]; }, x, y, z);
-      return combine(block, [](const Vec* v) { return v[0] - v[1]; }, x, y);
+      if (fused)
+        return combine(
+            block, [](const Vec* v) { return (v[0] - v[1]) * v[2]; }, x, y, z);
+      return combine(
+          block, [](const Vec* v) { return v[0] - v[1]; }, x, y);
     case Function::Multiply:
-      if (fused) return combine(block, [](const Vec* v) { return multiply_add(v[0], v[1], v[2]); }, x, y, z);
-      return combine(block, [](const Vec* v) { return v[0] * v[1]; }, x, y);
+      if (fused)
+        return combine(
+            block, [](const Vec* v) { return multiply_add(v[0], v[1], v[2]); }, x, y, z);
+      return combine(
+          block, [](const Vec* v) { return v[0] * v[1]; }, x, y);
     case Function::Select:
-      return combine(block, [](const Vec* v) { return xsimd::select(v[0] == Vec(0.F), v[2], v[1]); }, x, y, z);
+      return combine(
+          block, [](const Vec* v) { return xsimd::select(v[0] == Vec(0.F), v[2], v[1]); }, x, y, z);
     default: return activate_block(stage, block, x);
   }
 }

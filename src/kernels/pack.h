@@ -37,8 +37,10 @@ NETC_INLINE void store_pack(float* to, const Pack& pack, Index stride = kLanes) 
   NETC_UNROLL for (int i = 0; i < kPackVectors; ++i) store(to + i * stride, pack.parts[i]);
 }
 
-#define NETC_LIFT(name, formula) \
-  NETC_INLINE Pack name(const Pack& x, const Pack& y) { return each([](Vec a, Vec b) { return formula; }, x, y); }
+#define NETC_LIFT(name, formula)                             \
+  NETC_INLINE Pack name(const Pack& x, const Pack& y) {      \
+    return each([](Vec a, Vec b) { return formula; }, x, y); \
+  }
 NETC_LIFT(operator+, a + b)
 NETC_LIFT(operator-, a - b)
 NETC_LIFT(operator*, (a * b))

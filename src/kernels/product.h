@@ -126,20 +126,21 @@ NETC_INLINE void product_panel(Index width, const Product& p, Index column, Pref
   if (tall < tiles) tiles_of_height<Columns, Lanewise>(height - 1, p, tall * height, tiles - tall, column, prefetch);
 }
 
-void product(const Product& p) {
-  if (p.row_count == 0) return;
+const float* product(const Product& p) {
   Prefetch prefetch{p.upcoming, p.upcoming + p.upcoming_count};
   for (Index column = 0; column < p.column_count; column += p.panel_width) {
     product_panel<false, kPanelVectors>(lesser(p.column_count - column, p.panel_width), p, column, prefetch);
   }
+  return prefetch.next;
 }
 
-void lanewise_product(const Product& p) {
+const float* lanewise_product(const Product& p) {
   constexpr Index kWidest = kPanelVectors / 2;
   Prefetch none{};
   for (Index column = 0; column < p.column_count; column += kWidest) {
     product_panel<true, kWidest>(lesser(p.column_count - column, kWidest), p, column, none);
   }
+  return p.upcoming;
 }
 
 }  // namespace

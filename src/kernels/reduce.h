@@ -91,7 +91,8 @@ template <class Fold>
     }
     for (Index row = first; row < end; ++row) {
       const Vec mean(r.out[row * r.out_stride]);
-      r.variance[row * r.out_stride] = first_lane(fold_row<SquaresFold>(r.in + row * r.in_stride, r.length, mean) * share);
+      r.variance[row * r.out_stride] =
+          first_lane(fold_row<SquaresFold>(r.in + row * r.in_stride, r.length, mean) * share);
     }
   }
 }
@@ -113,7 +114,8 @@ void reduce_columns(const Reduce& r, Index start, Index length) {
   });
   if (!moments) return;
   fold_columns<SquaresFold>(in, r.in_stride, r.rows, length, centres, totals);
-  for_each_vector(length, [&](Index at, auto part) { part.store(r.variance + start + at, totals[at / kLanes] * scale); });
+  for_each_vector(length,
+                  [&](Index at, auto part) { part.store(r.variance + start + at, totals[at / kLanes] * scale); });
 }
 
 void reduce(const Reduce& r) {

@@ -98,7 +98,8 @@ template <int Vectors>
 }
 
 void scan(const Scan& s) {
-  constexpr void (*kByVectors[kScanVectors])(Scan) = {scan_vectors<1>, scan_vectors<2>, scan_vectors<3>, scan_vectors<4>};
+  constexpr void (*kByVectors[kScanVectors])(Scan) = {scan_vectors<1>, scan_vectors<2>, scan_vectors<3>,
+                                                      scan_vectors<4>};
   kByVectors[ceil_div(s.length, kLanes) - 1](s);
 }
 

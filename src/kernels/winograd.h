@@ -29,7 +29,8 @@ struct Transform {
     }
     for (int pair = 0; pair < kPairs; ++pair) {
       powers[pair][0] = 1;
-      for (int k = 1; k < Size; ++k) powers[pair][k] = powers[pair][k - 1] * static_cast<float>(winograd_point(Size, pair));
+      for (int k = 1; k < Size; ++k)
+        powers[pair][k] = powers[pair][k - 1] * static_cast<float>(winograd_point(Size, pair));
     }
   }
 };
@@ -146,8 +147,8 @@ NETC_INLINE void output_columns(const TileRow& t, const float* in, Vec (&lines)[
 }
 
 template <int Size, int Outputs>
-[[gnu::flatten]] bool output_tiles(const TileRow t, const float* transformed, const float* bias, const Epilogue epilogue,
-                                   float* image) {
+[[gnu::flatten]] bool output_tiles(const TileRow t, const float* transformed, const float* bias,
+                                   const Epilogue epilogue, float* image) {
   const Index height = t.two_axes ? lesser(Outputs, t.height - t.y) : 1;
   Vec trouble(0.F);  // Zero times a sum is NaN unless the sum is finite.
   for (Index tile = 0; tile < t.tiles; ++tile) {

@@ -1,9 +1,7 @@
 #include "program/costs.h"
 
 namespace netc {
-namespace {
 
-/// At B = 1. Masked attention scores count, as they do in other tools.
 Index macs_of(const Program& program, const Instruction& instruction) {
   if (!instruction.type.batched) return 0;
   const auto shape = [&](int operand) -> const Shape& { return program.type(instruction.operands[operand]).shape; };
@@ -25,8 +23,6 @@ Index macs_of(const Program& program, const Instruction& instruction) {
   }
   return 0;
 }
-
-}  // namespace
 
 std::vector<Costs> costs_by_node(const Program& program) {
   std::vector<Costs> costs(program.nodes.size());

@@ -144,4 +144,13 @@ using Primitive =
                  prim::Concat, prim::Map, prim::Cast, prim::Reduce, prim::Normalize, prim::MatMul, prim::Conv,
                  prim::Pool, prim::Gather, prim::Sample, prim::Attention, prim::Scan, prim::Route>;
 
+template <class... Kinds>
+bool is_any_of(const Primitive& primitive) {
+  return (std::holds_alternative<Kinds>(primitive) || ...);
+}
+
+inline bool is_view(const Primitive& primitive) {
+  return is_any_of<prim::Reshape, prim::Permute, prim::Slice, prim::Broadcast>(primitive);
+}
+
 }  // namespace netc

@@ -1,0 +1,166 @@
+// A layer and what follows it, as convolutions with an epilogue.
+
+#include "engine/compiler.h"
+#include "program/evaluator.h"
+
+namespace netc::engine {
+namespace {
+
+/// As [batch, channels, height, width]. A linear layer's value has its channels last.
+View as_image(Planner& planner, const View& value, bool is_linear) {
+  const Shape& shape = value.shape;
+  if (!is_linear) return value.rank() == 4 ? value : value.reshaped({shape[0], shape[1], 1, shape[2]}).value();
+  const Index positions = value.size() / shape.front() / shape.back();
+  return planner.reshape(value, {shape.front(), 1, positions, shape.back()}).permuted({0, 3, 1, 2});
+}
+
+Order layout(ImageAxis lanes, int rank, int channel_axis) {
+  if (lanes != kWidth) return lanes_along(lanes == kBatch ? 0 : channel_axis, rank, channel_axis);
+  Order order = row_major(rank);
+  std::erase(order, channel_axis);
+  order.insert(order.begin() + 1, channel_axis);
+  return order;
+}
+
+/// As Filter::weight.
+Tensor as_filter(Tensor weight, const Instruction& instruction, const Layer& layer) {
+  View view{.shape = weight.shape, .strides = weight.strides};
+  if (layer.is_linear) {
+    view = view.permuted({1, 0}).reshaped({1, layer.out_channels, layer.in_channels, 1, 1}).value();
+  } else {
+    if (view.rank() == 3) view = view.split(2, 1);
+    view = view.split(0, layer.groups);
+    if (std::get<prim::Conv>(instruction.primitive).transposed) view = view.permuted({0, 2, 1, 3, 4});
+  }
+  return {weight.dtype, view.shape, view.strides, std::move(weight.data)};
+}
+
+Tensor taps_of_phase(Tensor weight, int axis, const Phase& phase) {
+  weight.data = {weight.data, weight.data.get() + phase.first_tap * weight.strides[axis] * size_of(weight.dtype)};
+  weight.shape[axis] = phase.window.taps;
+  weight.strides[axis] *= phase.tap_step;
+  return weight;
+}
+
+View outputs_of_phase(const View& image, const Phase& row, const Phase& column) {
+  if (image.buffer < 0) return image;
+  return image.sliced(kHeight, row.first_out, row.window.out, row.out_step)
+      .sliced(kWidth, column.first_out, column.window.out, column.out_step);
+}
+
+}  // namespace
+
+/// A linear layer after a flatten is a convolution as large as the image, which spares the flatten its copy.
+View Compiler::layer_input(const Instruction& instruction, Layer& layer, Tensor& weight) {
+  const ValueId x = instruction.operands[0];
+  const Instruction& source = program_.instructions[x];
+  if (layer.is_linear && !views_[x] && is_any_of<prim::Reshape>(source.primitive) && source.type.shape.size() == 2) {
+    const View whole = view(source.operands[0]);
+    if ((whole.rank() == 3 || whole.rank() == 4) && !whole.reshaped(tile_shape(x))) {
+      View image = as_image(planner_, whole, false);
+      const Shape& shape = image.shape;
+      layer.in_channels = shape[kChannels];
+      layer.rows = {Phase{{.in = shape[kHeight], .taps = shape[kHeight]}}};
+      layer.columns = {Phase{{.in = shape[kWidth], .taps = shape[kWidth]}}};
+      const View unfolded = View{.shape = weight.shape, .strides = weight.strides}
+                                .reshaped({1, layer.out_channels, shape[kChannels], shape[kHeight], shape[kWidth]})
+                                .value();
+      weight = {weight.dtype, unfolded.shape, unfolded.strides, weight.data};
+      return image;
+    }
+  }
+  return as_image(planner_, view(x), layer.is_linear);
+}
+
+/// Constants that scale or shift each channel go into the weights: biases, batch norms, gains.
+void Compiler::fuse_affine(Filter& filter, int channel_axis) {
+  const Shape& shape = program_.type(newest_).shape;
+  const Index channels = shape[channel_axis];
+  for (auto next = follower(); next && next->others.size() == 1; next = follower()) {
+    const Type& other = program_.type(next->others[0]);
+    const Function function = next->map.function;
+    const bool commutes = function == Function::Add || function == Function::Multiply;
+    const Index axis = std::ssize(other.shape) - (std::ssize(shape) - channel_axis);
+    const Index count = element_count(other.shape);
+    if (other.batched || (!commutes && next->position != 0) || (count > 1 && (axis < 0 || other.shape[axis] != count)))
+      return;
+
+    const std::vector<float> values = to_floats(constant(next->others[0]));
+    const bool scales = function == Function::Multiply || function == Function::Divide;
+    filter.bias.resize(channels, 0);
+    if (scales) filter.scale.resize(channels, 1);
+    for (Index channel = 0; channel < channels; ++channel) {
+      const double value = values[count == 1 ? 0 : channel];
+      filter.bias[channel] = static_cast<float>(apply(next->map, filter.bias[channel], value));
+      if (scales) filter.scale[channel] = static_cast<float>(apply(next->map, filter.scale[channel], value));
+    }
+    take_in(next->id);
+  }
+}
+
+/// A residual or a gate, if it has the output's layout.
+View Compiler::fuse_operand(kernels::Epilogue& epilogue, const Order& order) {
+  const auto next = follower();
+  if (!next || (next->map.function != Function::Add && next->map.function != Function::Multiply)) return {};
+  if (!program_.type(next->others[0]).batched) return {};
+  View operand = view(next->others[0]);
+  if (operand.shape != tile_shape(newest_) || !operand.is_dense(order)) return {};
+  epilogue.multiplies = next->map.function == Function::Multiply;
+  take_in(next->id);
+  return operand;
+}
+
+void Compiler::fuse_limit(kernels::Epilogue& epilogue) {
+  const auto next = follower();
+  if (!next || (next->map.function != Function::Clamp && next->map.function != Function::HardSwish)) return;
+  epilogue.limit = next->map.function == Function::Clamp ? kernels::Epilogue::Clamp : kernels::Epilogue::HardSwish;
+  epilogue.low = static_cast<float>(next->map.a);
+  epilogue.high = static_cast<float>(next->map.b);
+  take_in(next->id);
+}
+
+View Compiler::emit_layer(ValueId id, Layer layer) {
+  const Instruction& instruction = program_.instructions[id];
+  const ImageAxis lanes = tuning_.lanes.at(id);
+  const int rank = static_cast<int>(instruction.type.shape.size());
+  const int channel_axis = layer.is_linear ? rank - 1 : 1;
+  const Order order = layout(lanes, rank, channel_axis);
+
+  Filter filter{as_filter(constant(instruction.operands[1]), instruction, layer)};
+  View in = layer_input(instruction, layer, filter.weight);
+  kernels::Epilogue epilogue;
+  fuse_affine(filter, channel_axis);
+  View operand = fuse_operand(epilogue, order);
+  if (operand.buffer >= 0) operand = as_image(planner_, operand, layer.is_linear);
+  fuse_limit(epilogue);
+  View result = planner_.allocate(tile_shape(id), order);
+  const View out = as_image(planner_, result, layer.is_linear);
+
+  const Order image_order = layout(lanes, 4, kChannels);
+  const Tensor weight = filter.weight;
+  for (const Phase& row : layer.rows) {
+    for (const Phase& column : layer.columns) {
+      const ConvShape shape = layer.shape(plan_.tile, row, column);
+      const Method method = best_method(planner_.kernels(), shape, lanes, tuning_.weights);
+      if (method.winograd > 0) {
+        if (!in.is_dense(image_order, lanes == kBatch ? 2 : 1)) in = planner_.copied(in, image_order);
+      } else if (lanes != kChannels || shape.is_depthwise()) {
+        in = planner_.in_whole_vectors(in, image_order);
+      } else if (shape.in_channels > kFewChannels) {
+        in = planner_.in_lanes(in, image_order);
+      }
+      filter.weight = taps_of_phase(taps_of_phase(weight, 3, row), 4, column);
+      const Convolution conv{shape,
+                             filter,
+                             in,
+                             outputs_of_phase(out, row, column),
+                             outputs_of_phase(operand, row, column),
+                             epilogue,
+                             tuning_.weights.cached};
+      method.winograd > 0 ? emit_winograd(planner_, conv, method) : emit_direct(planner_, conv, lanes);
+    }
+  }
+  return result;
+}
+
+}  // namespace netc::engine

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "engine/filter.h"
+#include "engine/layer.h"
+#include "engine/sweep.h"
+
+namespace netc::engine {
+
+/// What can count on staying in the second-level cache: half of a megabyte.
+constexpr Index kCachedFloats = 128 << 10;
+
+/// With no more input channels than this, a direct sum reads them where they are, whatever their layout.
+constexpr Index kFewChannels = 4;
+
+/// How a convolution runs.
+struct Method {
+  /// What lies in the lanes: kChannels, kBatch for tiny images and narrow layers, or kWidth for large narrow images.
+  ImageAxis lanes = kChannels;
+  Index winograd = 0;  ///< The size of Winograd's tiles, or 0 for the direct sum.
+  double cycles = 0;   ///< An estimate.
+};
+
+/// `in`, `out` and `operand` are [batch, channels, height, width]. The last two have the same strides.
+struct Convolution {
+  ConvShape shape;
+  Filter filter;
+  View in, out, operand;
+  kernels::Epilogue epilogue;
+  bool weights_are_cached;  ///< If not, they are prefetched.
+};
+
+inline const char* lanes_label(ImageAxis lanes) {
+  return lanes == kBatch ? ", samples in lanes" : lanes == kWidth ? ", pixels in lanes" : "";
+}
+
+/// The columns for a product to do at once: fewer than the most, if all its rows then fit in one tile.
+inline Index width_for_rows(const kernels::Kernels& kernels, Index rows, Index columns) {
+  const Index widest = kernels.panel_vectors;
+  const bool narrower = widest > 2 && rows > kernels.tile_rows[widest] && rows <= kernels.tile_rows[widest - 1];
+  return even_share(columns, narrower && columns != widest ? widest - 1 : widest);
+}
+
+void emit_direct(Planner& planner, const Convolution& conv, ImageAxis lanes);
+
+/// Winograd's form of a convolution. A strided one becomes one of stride 1, with each phase of the input as more
+/// channels.
+struct WinogradShape {
+  Index size;     ///< Of a tile's input.
+  Index outputs;  ///< Of a tile, along each transformed axis.
+  bool two_axes;  ///< If not, only the width is transformed.
+  Index phases;
+  Index tile_rows, tile_columns;
+
+  static std::optional<WinogradShape> of(const ConvShape& shape, Index size);
+  [[nodiscard]] Index positions() const { return two_axes ? size * size : size; }
+};
+
+/// The tiles that go through the three stages together.
+Index winograd_block(const kernels::Kernels& kernels, const ConvShape& shape, const WinogradShape& form,
+                     ImageAxis lanes);
+
+/// The input and the output must have each pixel as one run.
+void emit_winograd(Planner& planner, const Convolution& conv, const Method& method);
+
+}  // namespace netc::engine

@@ -1,0 +1,50 @@
+#include "engine/copy.h"
+
+#include <utility>
+
+#include "engine/plan.h"
+
+namespace netc::engine {
+namespace {
+
+enum : std::uint8_t { kTo, kFrom };
+constexpr Index kGrain = 4 * kTaskCycles;
+constexpr Index kShortRun = 4;
+
+}  // namespace
+
+Copy::Copy(const View& from, const View& to) : sweep_(arrange(merge_loops({to, from}, to.order()))) {}
+
+Sweep Copy::arrange(std::vector<Loop> loops) {
+  Loop written;  // Along which the target's floats are adjacent.
+  if (!loops.empty() && loops.back().strides[kTo] == 1) written = take_innermost(loops);
+  const auto read = std::ranges::find_if(loops, [](const Loop& loop) { return loop.strides[kFrom] == 1; });
+  const Index step = written.strides[kFrom];
+  const bool streams = step == 1 || (step == 0 && written.count > kShortRun);
+  transposes_ = !streams && read != loops.end();
+  if (transposes_) {
+    const Loop columns = take_loop(loops, read - loops.begin());
+    const Index rows = even_share(written.count, 256, kernels::kMostLanes);
+    return {loops, {columns, even_share(columns.count, kGrain / rows, kernels::kMostLanes)}, {written, rows}, kGrain};
+  }
+  if (step != 0 && step != 1) loops.push_back(std::exchange(written, {}));  // One float at a time.
+  const Loop rows = take_innermost(loops);
+  const Index length = even_share(written.count, kGrain, kernels::kMostLanes);
+  return {loops, {rows, even_share(rows.count, kGrain / length)}, {written, length}, kGrain};
+}
+
+void Copy::run(const kernels::Kernels& kernels, const float* from, float* to, Index task) const {
+  const Offsets& down = sweep_.row_strides();
+  const Index step = sweep_.column_strides()[kFrom];
+  sweep_.run(task, [&](const Offsets& at, Index rows, Index length) {
+    if (transposes_) return kernels.transpose({from + at[kFrom], step, to + at[kTo], down[kTo], length, rows});
+    const kernels::Operand source{from + at[kFrom], down[kFrom], step == 0};
+    kernels.map({&source, nullptr, 0, to + at[kTo], down[kTo], rows, length});
+  });
+}
+
+void Copy::run_all(const kernels::Kernels& kernels, const float* from, float* to) const {
+  for (Index task = 0; task < tasks(); ++task) run(kernels, from, to, task);
+}
+
+}  // namespace netc::engine

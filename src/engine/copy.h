@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/sweep.h"
+#include "kernels/kernels.h"
+
+namespace netc::engine {
+
+/// Moves floats between any two layouts of one shape. The views' buffers and offsets play no part.
+class Copy {
+ public:
+  Copy(const View& from, const View& to);
+
+  [[nodiscard]] bool transposes() const { return transposes_; }
+  [[nodiscard]] Index tasks() const { return sweep_.tasks(); }
+  void run(const kernels::Kernels& kernels, const float* from, float* to, Index task) const;
+  void run_all(const kernels::Kernels& kernels, const float* from, float* to) const;
+
+ private:
+  Sweep arrange(std::vector<Loop> loops);
+
+  bool transposes_ = false;
+  Sweep sweep_;
+};
+
+}  // namespace netc::engine

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/planner.h"
+#include "program/primitives.h"
+
+namespace netc::engine {
+
+/// Elementwise functions that run as one step, each on the result of the one before.
+class Chain {
+ public:
+  explicit Chain(View first) : shape_(first.shape), operands_{std::move(first)} {}
+
+  [[nodiscard]] bool has_room() const;
+
+  /// The result so far is argument `position` of the function, and `others` are the rest. They broadcast.
+  Chain& then(const prim::Map& map, const std::vector<View>& others = {}, size_t position = 0);
+  Chain& then(Function function, const View& other) { return then(prim::Map{function}, std::vector{other}); }
+
+  View emit(Planner& planner) const;
+
+ private:
+  Shape shape_;
+  std::vector<View> operands_;
+  std::vector<kernels::Stage> stages_;
+};
+
+/// Converts a row-major view into another.
+void emit_convert(Planner& planner, const View& from, DType from_type, const View& to, DType to_type);
+
+}  // namespace netc::engine

@@ -1,0 +1,42 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+
+#include "base/diagnostic.h"
+#include "base/system.h"
+#include "engine/compiler.h"
+#include "engine/thread_pool.h"
+#include "kernels/dispatch.h"
+
+namespace netc {
+namespace {
+
+const kernels::Kernels& kernels_named(std::string_view isa) {
+  for (const kernels::Kernels* candidate : kernels::available()) {
+    if (isa.empty() || isa == candidate->name) return *candidate;
+  }
+  fail(Code::Usage, "this processor cannot run {}; it has {}", isa, join(available_isas(), ", "));
+}
+
+}  // namespace
+
+std::vector<std::string_view> available_isas() {
+  std::vector<std::string_view> names;
+  for (const kernels::Kernels* candidate : kernels::available()) names.emplace_back(candidate->name);
+  return names;
+}
+
+int available_threads() { return usable_cores(); }
+
+Engine::Engine(const Program& program, const WeightLoader& weights, Index batch, std::string_view isa) {
+  const engine::FlushDenormals flush;
+  plan_ = std::make_unique<const engine::Plan>(engine::Compiler::compile(program, weights, batch, kernels_named(isa)));
+}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+std::string_view Engine::isa() const { return plan_->kernels->name; }
+Index Engine::tile() const { return plan_->tile; }
+
+}  // namespace netc

@@ -1,0 +1,74 @@
+#include "engine/gather.h"
+
+#include "base/diagnostic.h"
+#include "engine/sweep.h"
+
+namespace netc::engine {
+namespace {
+
+/// `copy_row(frame, position, id, out)` fetches one row, after its id has been checked.
+template <class CopyRow>
+View gather_rows(Planner& planner, const View& table, Index rows, const View& ids, const Shape& result,
+                 const std::string& node, CopyRow copy_row) {
+  View out = planner.allocate(result);
+  const Index count = ids.size();
+  const Index length = out.size() / count;
+  const Index share = even_share(count, 4 * kTaskCycles / (length + 64));
+  planner.add({.kind = "gather",
+               .reads = {table, ids},
+               .writes = {out},
+               .tasks = ceil_div(count, share),
+               .run = [=, from = Place(ids), to = Place(out)](const Frame& frame, Index task) {
+                 for (Index position = task * share; position < std::min(count, (task + 1) * share); ++position) {
+                   const Index id = reinterpret_cast<const Index*>(frame.at(from))[position];
+                   if (id < 0 || id >= rows) {
+                     fail(Code::Data, "node `{}` was given the id {}, but its ids go from 0 to {}", node, id, rows - 1);
+                   }
+                   copy_row(frame, position, id, frame.at(to) + position * length);
+                 }
+               }});
+  return out;
+}
+
+}  // namespace
+
+View emit_lookup(Planner& planner, const Tensor& table, const View& ids, const Shape& result, const std::string& node) {
+  // The table stays as it is stored, so only the rows that are used are ever read from its file.
+  const Tensor rows = table.is_row_major() ? table : to_row_major(table, table.dtype);
+  const Index length = element_count(rows.shape) / rows.shape[0];
+  return gather_rows(
+      planner, {}, rows.shape[0], ids, result, node,
+      [rows, length, row_bytes = length * size_of(rows.dtype)](const Frame&, Index, Index id, float* out) {
+        convert(rows.dtype, rows.data.get() + id * row_bytes, DType::Float32, out, length);
+      });
+}
+
+View emit_pick(Planner& planner, const View& table, const View& ids, const Shape& result, const std::string& node) {
+  const View dense = planner.dense(table);
+  const Index rows = table.shape[1];
+  const Index length = table.size() / table.shape[0] / rows;
+  const Index per_example = ids.size() / ids.shape[0];
+  return gather_rows(planner, dense, rows, ids, result, node,
+                     [=, from = Place(dense)](const Frame& frame, Index position, Index id, float* out) {
+                       std::copy_n(frame.at(from) + (position / per_example * rows + id) * length, length, out);
+                     });
+}
+
+View emit_take(Planner& planner, const View& table, int axis, const Tensor& indices) {
+  const Tensor list = to_row_major(indices, DType::Int64);
+  const Index* const ids = list.as<Index>();
+  Shape shape = table.shape;
+  shape[axis] = element_count(indices.shape);
+  View out = planner.allocate(shape, table.order());
+  // Padding's indices are a few arithmetic runs, and each run is a strided copy.
+  for (Index first = 0; first < shape[axis];) {
+    const Index step = first + 1 < shape[axis] ? ids[first + 1] - ids[first] : 1;
+    Index end = first + 1;
+    while (end < shape[axis] && ids[end] - ids[end - 1] == step) ++end;
+    planner.copy(table.sliced(axis, ids[first], end - first, step), out.sliced(axis, first, end - first));
+    first = end;
+  }
+  return out;
+}
+
+}  // namespace netc::engine

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/planner.h"
+
+namespace netc::engine {
+
+/// Rows of a constant table, by each example's ids. `node` names the culprit if an id is out of range.
+View emit_lookup(Planner& planner, const Tensor& table, const View& ids, const Shape& result, const std::string& node);
+
+/// From each example's own table, along axis 1.
+View emit_pick(Planner& planner, const View& table, const View& ids, const Shape& result, const std::string& node);
+
+/// The same `indices` of `axis` for every example.
+View emit_take(Planner& planner, const View& table, int axis, const Tensor& indices);
+
+}  // namespace netc::engine

@@ -1,0 +1,141 @@
+#include "engine/planner.h"
+
+#include <utility>
+
+#include "base/system.h"
+#include "engine/copy.h"
+
+namespace netc::engine {
+namespace {
+
+constexpr Index kConstantChunk = 4 << 20;  // In floats.
+
+Index floats_for(const Shape& shape, DType dtype) {
+  return ceil_div(checked_multiply(element_count(shape), size_of(dtype)), sizeof(float));
+}
+
+}  // namespace
+
+Order lanes_along(int axis, int rank, int channel_axis) {
+  Order order = row_major(rank);
+  for (const int inner : {axis == 0 && rank > 1 ? channel_axis : axis, axis}) {
+    std::erase(order, inner);
+    order.push_back(inner);
+  }
+  return order;
+}
+
+View Planner::add_buffer(Buffer buffer, const Shape& shape, const Order& order) {
+  View view{static_cast<int>(plan_.buffers.size()), 0, shape, Strides(shape.size())};
+  Index stride = 1;
+  for (size_t position = order.size(); position-- > 0;) {
+    view.strides[order[position]] = stride;
+    stride *= shape[order[position]];
+  }
+  plan_.buffers.push_back(buffer);
+  return view;
+}
+
+View Planner::allocate(const Shape& shape, const Order& order) {
+  return add_buffer({.floats = element_count(shape)}, shape, order);
+}
+
+View Planner::allocate(const Shape& shape, DType dtype) {
+  return add_buffer({.floats = floats_for(shape, dtype)}, shape, row_major(shape.size()));
+}
+
+View Planner::port(Buffer::Home home, int index, const Shape& shape) {
+  return add_buffer({.home = home, .place = index}, shape, row_major(shape.size()));
+}
+
+bool Planner::adopt_as_output(const View& view, DType dtype, int index) {
+  Buffer& buffer = plan_.buffers[view.buffer];
+  if (buffer.home != Buffer::Arena || buffer.overread || view.offset != 0 ||
+      buffer.floats != floats_for(view.shape, dtype) || !view.is_dense(row_major(view.shape.size()))) {
+    return false;
+  }
+  buffer = {.home = Buffer::Output, .place = index};
+  return true;
+}
+
+float* Planner::constant_memory(Index floats) {
+  floats = round_up(floats, kernels::kMostLanes);
+  if (floats + kernels::kMostLanes > free_floats_) {
+    free_floats_ = std::max(floats + kernels::kMostLanes, kConstantChunk);
+    plan_.constants.push_back(allocate_pages(checked_multiply(free_floats_, sizeof(float))));
+    free_constants_ = reinterpret_cast<float*>(plan_.constants.back().get());
+  }
+  free_floats_ -= floats;
+  return std::exchange(free_constants_, free_constants_ + floats);
+}
+
+View Planner::constant(const Tensor& tensor) {
+  const Tensor dense = to_row_major(tensor, tensor.dtype);
+  float* const data = constant_memory(element_count(tensor.shape));
+  convert(dense.dtype, dense.data.get(), DType::Float32, data, element_count(tensor.shape));
+  return add_buffer({.home = Buffer::Constant, .data = data}, tensor.shape, row_major(tensor.shape.size()));
+}
+
+View Planner::constant(float value) {
+  float* const data = constant_memory(1);
+  *data = value;
+  return add_buffer({.home = Buffer::Constant, .data = data}, {}, {});
+}
+
+void Planner::add(Step step) {
+  for (auto* places : {&step.reads, &step.writes}) {
+    std::erase_if(*places, [](const Place& place) { return place.buffer < 0; });
+  }
+  plan_.steps.push_back(std::move(step));
+}
+
+void Planner::copy(const View& from, const View& to) {
+  const Copy copy(from, to);
+  add({.kind = copy.transposes() ? "transpose" : "copy",
+       .reads = {from},
+       .writes = {to},
+       .tasks = copy.tasks(),
+       .run = [copy, &kernels = kernels(), from = Place(from), to = Place(to)](const Frame& frame, Index task) {
+         copy.run(kernels, frame.at(from), frame.at(to), task);
+       }});
+}
+
+View Planner::copied(const View& view, const Order& order) {
+  if (home(view) != Buffer::Constant) {
+    View result = allocate(view.shape, order);
+    copy(view, result);
+    return result;
+  }
+  float* const data = constant_memory(view.size());
+  View result = add_buffer({.home = Buffer::Constant, .data = data}, view.shape, order);
+  Copy(view, result).run_all(kernels(), plan_.buffers[view.buffer].data + view.offset, data);
+  return result;
+}
+
+View Planner::in_lanes(const View& view, const Order& order) {
+  return view.runs_along(order.back()) ? view : copied(view, order);
+}
+
+View Planner::in_whole_vectors(const View& view, const Order& order) {
+  const bool external = home(view) == Buffer::Input || home(view) == Buffer::Output;
+  View result = external ? copied(view, order) : in_lanes(view, order);
+  plan_.buffers[result.buffer].overread = true;
+  return result;
+}
+
+View Planner::reshape(const View& view, const Shape& shape) {
+  if (auto free = view.reshaped(shape)) return *free;
+  // Keep the same elements in the lanes, if they still lie along one axis.
+  const Order order = view.order();
+  const auto lanes = std::find_if(order.rbegin(), order.rend(),
+                                  [&](int axis) { return view.shape[axis] > 1 && view.strides[axis] != 0; });
+  const Index lane_step = lanes == order.rend() ? 1 : row_major_strides(view.shape)[*lanes];
+  const Strides steps = row_major_strides(shape);
+  const auto axis = std::ranges::find_if(steps, [&](Index step) { return step <= lane_step; }) - steps.begin();
+  View result = allocate(shape, lanes_along(static_cast<int>(axis), static_cast<int>(shape.size())));
+  if (!result.reshaped(view.shape)) result.strides = steps;
+  copy(view, result.reshaped(view.shape).value());
+  return result;
+}
+
+}  // namespace netc::engine

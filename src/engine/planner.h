@@ -1,0 +1,55 @@
+#pragma once
+
+#include "base/tensor.h"
+#include "engine/plan.h"
+
+namespace netc::engine {
+
+/// Adds buffers and steps to a plan, and moves values between layouts.
+class Planner {
+ public:
+  explicit Planner(Plan& plan) : plan_(plan) {}
+
+  [[nodiscard]] const kernels::Kernels& kernels() const { return *plan_.kernels; }
+  [[nodiscard]] Buffer::Home home(const View& view) const { return plan_.buffers[view.buffer].home; }
+
+  /// Dense, with its axes in `order`.
+  View allocate(const Shape& shape, const Order& order);
+  View allocate(const Shape& shape) { return allocate(shape, row_major(shape.size())); }
+  View allocate(const Shape& shape, DType dtype);
+  View port(Buffer::Home home, int index, const Shape& shape);
+  /// Makes the buffer of `view` the output port itself, if it holds just that, row-major. That saves a copy.
+  bool adopt_as_output(const View& view, DType dtype, int index);
+
+  /// Zeroed and aligned. Successive calls give adjacent memory, so prefetching runs on from one layer to the next.
+  float* constant_memory(Index floats);
+  View constant(const Tensor& tensor);
+  View constant(float value);
+
+  /// Places without a buffer are dropped from the step's reads.
+  void add(Step step);
+
+  void copy(const View& from, const View& to);
+  /// A dense copy. That of a constant is made at once.
+  View copied(const View& view, const Order& order);
+  /// The view itself if it is dense in this order, else a copy.
+  View dense(const View& view, const Order& order) { return view.is_dense(order) ? view : copied(view, order); }
+  View dense(const View& view) { return dense(view, row_major(view.shape.size())); }
+  /// The view itself if the last axis of `order` has adjacent elements, else a copy.
+  View in_lanes(const View& view, const Order& order);
+  /// As in_lanes, for a kernel that reads whole vectors, even past the last element. A caller's buffer may end there.
+  View in_whole_vectors(const View& view, const Order& order);
+  View reshape(const View& view, const Shape& shape);
+
+ private:
+  View add_buffer(Buffer buffer, const Shape& shape, const Order& order);
+
+  Plan& plan_;
+  float* free_constants_ = nullptr;
+  Index free_floats_ = 0;
+};
+
+/// An order with `axis` innermost. With the batch there, the channels come next, so that a pixel is one run.
+Order lanes_along(int axis, int rank, int channel_axis = 1);
+
+}  // namespace netc::engine

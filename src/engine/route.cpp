@@ -1,0 +1,168 @@
+// A mixture of experts. Each row has top_k slots. An expert's product takes a list of the slots that chose it, so
+// rows are never gathered or sorted.
+
+#include "engine/route.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "engine/elementwise.h"
+#include "engine/filter.h"
+#include "engine/sweep.h"
+
+namespace netc::engine {
+namespace {
+
+using kernels::Line;
+
+/// The slots, ordered by expert, and where each expert's start.
+struct Routing {
+  View shares, slots, starts;
+};
+
+Index* indices(const Frame& frame, const Place& place) { return reinterpret_cast<Index*>(frame.at(place)); }
+
+/// The largest logits first, with NaN above all, as in PyTorch.
+void choose_experts(const prim::Route& route, const float* logits, Index experts, Index* ranking, float* shares) {
+  std::iota(ranking, ranking + experts, 0);
+  std::partial_sort(ranking, ranking + route.top_k, ranking + experts, [&](Index a, Index b) {
+    if (std::isnan(logits[a]) != std::isnan(logits[b])) return std::isnan(logits[a]);
+    return logits[a] > logits[b] || (!(logits[a] < logits[b]) && a < b);
+  });
+  float total = 0;
+  for (Index i = 0; i < route.top_k; ++i) {
+    const float logit = logits[ranking[i]];
+    shares[i] = route.sigmoid ? 1 / (1 + std::exp(-logit)) : std::exp(logit - logits[ranking[0]]);
+    total += shares[i];
+  }
+  for (Index i = 0; i < route.top_k; ++i) shares[i] /= route.sigmoid ? std::max(total, 1e-4F) : total;
+}
+
+Routing emit_routing(Planner& planner, const prim::Route& route, const View& logits) {
+  const Index experts = logits.shape.back();
+  const Index rows = logits.size() / experts;
+  const Index count = rows * route.top_k;
+  Routing routing{planner.allocate({rows, route.top_k, 1}), planner.allocate({count}, DType::Int64),
+                  planner.allocate({experts + 1}, DType::Int64)};
+  const Place chosen = planner.allocate({count}, DType::Int64);
+  const Index share = even_share(rows, kTaskCycles / (100 + 5 * experts));
+  planner.add({.kind = "top k",
+               .reads = {logits},
+               .writes = {chosen, routing.shares},
+               .tasks = ceil_div(rows, share),
+               .run =
+                   [=, from = Place(logits), shares = Place(routing.shares)](const Frame& frame, Index task) {
+                     auto* const ranking = reinterpret_cast<Index*>(frame.scratch);
+                     for (Index row = task * share; row < std::min(rows, (task + 1) * share); ++row) {
+                       choose_experts(route, frame.at(from) + row * experts, experts, ranking,
+                                      frame.at(shares) + row * route.top_k);
+                       std::copy_n(ranking, route.top_k, indices(frame, chosen) + row * route.top_k);
+                     }
+                   },
+               .scratch_floats = 2 * experts});
+  planner.add({.kind = "group by expert",
+               .reads = {chosen},
+               .writes = {routing.slots, routing.starts},
+               .run = [=, slots = Place(routing.slots), starts = Place(routing.starts)](const Frame& frame, Index) {
+                 const Index* const expert = indices(frame, chosen);
+                 Index* const ends = indices(frame, starts);
+                 std::fill_n(ends, experts + 1, 0);
+                 for (Index slot = 0; slot < count; ++slot) ++ends[expert[slot]];
+                 std::partial_sum(ends, ends + experts + 1, ends);
+                 for (Index slot = count; slot-- > 0;) indices(frame, slots)[--ends[expert[slot]]] = slot;
+               }});
+  return routing;
+}
+
+/// For each slot, its expert's layer on row slot / `slots_per_row` of x, times the same element of any `factor`.
+View emit_experts(Planner& planner, const Routing& routing, const std::function<Filter(Index)>& filter_of,
+                  const View& x, Index slots_per_row, const View& factor) {
+  const Index experts = routing.starts.shape[0] - 1;
+  std::vector<std::pair<const float*, const float*>> packed;  // Weights and bias.
+  std::optional<Panels> shape;
+  for (Index expert = 0; expert < experts; ++expert) {
+    const Filter filter = filter_of(expert);
+    shape.emplace(planner.kernels(), filter.weight.shape[2], filter.weight.shape[1]);
+    packed.emplace_back(pack_filter(planner, filter, *shape), pack_bias(planner, filter));
+  }
+  const Panels matrix = shape.value();
+  View out = planner.allocate({routing.slots.shape[0], matrix.outputs});
+  planner.add({.kind = "experts",
+               .reads = {x, factor, routing.slots, routing.starts},
+               .writes = {out},
+               .tasks = experts * matrix.count(),
+               .run =
+                   [=, &kernels = planner.kernels(), columns = matrix.as_columns(), in = Place(x), by = Place(factor),
+                    to = Place(out), slots = Place(routing.slots),
+                    starts = Place(routing.starts)](const Frame& frame, Index task) {
+                     const Index expert = task / matrix.count();
+                     const Index panel = task % matrix.count();
+                     const Index first_column = panel * matrix.vectors;
+                     const Index end = indices(frame, starts)[expert + 1];
+                     const kernels::Tap sum{0, 0, matrix.depth};
+                     std::array<Line, 96> rows;
+                     for (Index first = indices(frame, starts)[expert]; first < end; first += std::ssize(rows)) {
+                       const Index count = std::min(std::ssize(rows), end - first);
+                       for (Index i = 0; i < count; ++i) {
+                         const Index slot = indices(frame, slots)[first + i];
+                         rows[i] = {slot / slots_per_row * matrix.depth, slot * matrix.outputs};
+                       }
+                       const Index panel_floats = matrix.depth * matrix.width;
+                       kernels.product({frame.at(in),
+                                        rows.data(),
+                                        count,
+                                        1,
+                                        packed[expert].first,
+                                        &columns[first_column],
+                                        std::min(matrix.vectors, std::ssize(columns) - first_column),
+                                        matrix.width,
+                                        matrix.vectors,
+                                        &sum,
+                                        1,
+                                        frame.at(to),
+                                        kernels::Product::ColumnBias,
+                                        packed[expert].second + panel * matrix.width,
+                                        {frame.at(by), true},
+                                        packed[expert].first + (panel + 1) * panel_floats,
+                                        panel_floats});
+                     }
+                   },
+               .multiplies = true});
+  return out;
+}
+
+}  // namespace
+
+View emit_route(Planner& planner, const prim::Route& route, const View& x, const View& logits,
+                const std::function<Tensor(size_t)>& weight) {
+  const View rows = planner.dense(x);
+  const Routing routing = emit_routing(planner, route, planner.dense(logits));
+  enum Role : std::uint8_t { Up, Down, Gate };
+  const auto layer = [&](Role role, const View& in, const View& factor) {
+    const auto filter_of = [&](Index expert) {
+      const size_t operand = 2 + (expert * (route.gated ? 3 : 2) + role) * (route.biased ? 2 : 1);
+      Tensor matrix = weight(operand);
+      Filter filter{{matrix.dtype,
+                     {1, matrix.shape[0], matrix.shape[1], 1, 1},
+                     {0, matrix.strides[0], matrix.strides[1], 0, 0},
+                     matrix.data}};
+      if (route.biased) filter.bias = to_floats(weight(operand + 1));
+      return filter;
+    };
+    return emit_experts(planner, routing, filter_of, in, role == Down ? 1 : route.top_k, factor);
+  };
+  View hidden = Chain(layer(route.gated ? Gate : Up, rows, {})).then(route.activation).emit(planner);
+  if (route.gated) hidden = layer(Up, rows, hidden);
+  const View results = layer(Down, hidden, {}).split(0, routing.shares.shape[0]);
+
+  View total;
+  for (Index choice = 0; choice < route.top_k; ++choice) {
+    Chain chain(results.sliced(1, choice, 1));
+    chain.then(Function::Multiply, routing.shares.sliced(1, choice, 1));
+    if (choice > 0) chain.then(Function::Add, total);
+    total = chain.emit(planner);
+  }
+  return planner.reshape(total, x.shape);
+}
+
+}  // namespace netc::engine

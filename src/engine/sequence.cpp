@@ -1,0 +1,207 @@
+#include "engine/sequence.h"
+
+#include "engine/convolution.h"
+#include "engine/elementwise.h"
+
+namespace netc::engine {
+namespace {
+
+using kernels::Line;
+using kernels::Product;
+using kernels::Tap;
+
+std::vector<Line> rows_of(Index count, Index in_stride, Index out_stride) {
+  std::vector<Line> rows(count);
+  for (Index i = 0; i < count; ++i) rows[i] = {i * in_stride, i * out_stride};
+  return rows;
+}
+
+std::vector<Line> columns_of(Index length, Index lanes) {
+  std::vector<Line> columns;
+  for (Index at = 0; at < length; at += lanes) columns.push_back({at, at, std::min(lanes, length - at)});
+  return columns;
+}
+
+enum SequenceAxis : std::uint8_t { kExample, kPosition, kHead, kFeature };
+
+/// One task takes a block of queries of one head. Their scores have a row for each key and the queries in the lanes, so
+/// the softmax needs no sums across lanes, and memory grows with the sequence, not its square.
+class Attention {
+ public:
+  Attention(Planner& planner, const prim::Attention& how, const std::vector<View>& operands)
+      : kernels_(&planner.kernels()),
+        how_(how),
+        q_(planner.in_lanes(operands[0], row_major(4))),
+        k_(planner.in_lanes(operands[1], row_major(4))),
+        v_(planner.in_whole_vectors(operands[2], row_major(4))),
+        out_(planner.allocate({q_.shape[kExample], q_.shape[kPosition], q_.shape[kHead], v_.shape[kFeature]})),
+        pitch_(even_share(ceil_div(q_.shape[kPosition], kernels_->lanes), kernels::kMostLanes * 4 / kernels_->lanes) *
+               kernels_->lanes),
+        blocks_(ceil_div(q_.shape[kPosition], pitch_)),
+        key_rows_(rows_of(k_.shape[kPosition], k_.strides[kPosition], pitch_)),
+        query_columns_(columns_of(pitch_, kernels_->lanes)),
+        query_rows_(rows_of(pitch_, 1, out_.strides[kPosition])),
+        value_columns_(columns_of(v_.shape[kFeature], kernels_->lanes)) {
+    if (operands.size() > 3) bias_ = planner.dense(operands[3], {0, 2, 1});
+    const Index cycles = k_.shape[kPosition] * pitch_ * (q_.shape[kFeature] + v_.shape[kFeature] + 16) / 32;
+    share_ = even_share(jobs(), kTaskCycles / (cycles + 200));
+  }
+
+  [[nodiscard]] const View& out() const { return out_; }
+  [[nodiscard]] Step step() const {
+    return {.kind = "attention",
+            .reads = {q_, k_, v_},
+            .writes = {out_},
+            .tasks = ceil_div(jobs(), share_),
+            .run = *this,
+            .scratch_floats = (q_.shape[kFeature] + k_.shape[kPosition] + kernels::Scores::kSpareRows) * pitch_,
+            .multiplies = true};
+  }
+
+  void operator()(const Frame& frame, Index task) const {
+    for (Index job = task * share_; job < std::min(jobs(), (task + 1) * share_); ++job) {
+      const Index head = job / blocks_;
+      attend(frame, head / q_.shape[kHead], head % q_.shape[kHead], job % blocks_ * pitch_);
+    }
+  }
+
+ private:
+  [[nodiscard]] Index jobs() const { return q_.shape[kExample] * q_.shape[kHead] * blocks_; }
+
+  void attend(const Frame& frame, Index example, Index head, Index first_query) const {
+    const Index group = head / (q_.shape[kHead] / k_.shape[kHead]);
+    const auto at = [&](const View& view, Index position, Index which) {
+      return frame.at(view) + example * view.strides[kExample] + position * view.strides[kPosition] +
+             which * view.strides[kHead];
+    };
+    const Index queries = std::min(pitch_, q_.shape[kPosition] - first_query);
+    const Index reach = how_.window > 0 ? how_.window - 1 : q_.shape[kPosition] + k_.shape[kPosition];
+    const Index ahead = how_.causal ? 0 : reach;
+    const Index first_key = std::max<Index>(0, first_query - reach);
+    const Index keys = std::min(k_.shape[kPosition], first_query + queries + ahead) - first_key;
+    const Index depth = q_.shape[kFeature];
+    float* const transposed = frame.scratch;
+    float* const scores = frame.scratch + depth * pitch_;
+
+    kernels_->transpose({at(q_, first_query, head), q_.strides[kPosition], transposed, pitch_, queries, depth});
+    const Index columns = std::ssize(query_columns_);
+    const Tap features{0, 0, depth};
+    kernels_->product({at(k_, first_key, group), key_rows_.data(), keys, 1, transposed, query_columns_.data(), columns,
+                       pitch_, even_share(columns, kernels_->panel_vectors), &features, 1, scores});
+    kernels::Scores softmax{scores,
+                            keys,
+                            pitch_,
+                            static_cast<float>(how_.scale),
+                            static_cast<float>(how_.soft_cap),
+                            nullptr,
+                            0,
+                            first_query - first_key - reach,
+                            first_query - first_key + ahead};
+    if (bias_.buffer >= 0) {
+      softmax.bias_stride = q_.shape[kPosition];
+      softmax.bias = frame.at(bias_) + head * bias_.strides[0] + first_key * softmax.bias_stride + first_query;
+    }
+    kernels_->attention_softmax(softmax);
+    const Tap visible{0, 0, keys};
+    kernels_->product({scores, query_rows_.data(), queries, pitch_, at(v_, first_key, group), value_columns_.data(),
+                       std::ssize(value_columns_), v_.strides[kPosition],
+                       even_share(std::ssize(value_columns_), kernels_->panel_vectors), &visible, 1,
+                       at(out_, first_query, head)});
+  }
+
+  const kernels::Kernels* kernels_;
+  prim::Attention how_;
+  View q_, k_, v_, out_, bias_;
+  Index pitch_;  // The queries in a block.
+  Index blocks_;
+  Index share_ = 1;
+  std::vector<Line> key_rows_, query_columns_, query_rows_, value_columns_;
+};
+
+}  // namespace
+
+View emit_attention(Planner& planner, const prim::Attention& attention, const std::vector<View>& operands) {
+  const Attention job(planner, attention, operands);
+  planner.add(job.step());
+  return job.out();
+}
+
+View emit_matmul(Planner& planner, const View& a, const View& b) {
+  const kernels::Kernels& kernels = planner.kernels();
+  const int down = a.rank() - 2;
+  const int across = a.rank() - 1;
+  const Order order = row_major(a.shape.size());
+  const View left = planner.in_lanes(a, order);
+  const View right = planner.in_whole_vectors(b, order);
+  Shape shape = a.shape;
+  shape[across] = b.shape[across];
+  View out = planner.allocate(shape);
+
+  enum : std::uint8_t { kLeft, kRight, kOut, kColumn };
+  const auto corner = [&](const View& view) { return view.sliced(down, 0, 1).sliced(across, 0, 1); };
+  const Index depth = a.shape[across];
+  const std::vector<Line> columns = columns_of(shape[across], kernels.lanes);
+  const Index width = even_share(std::ssize(columns), kernels.panel_vectors);
+  const std::vector<Line> rows = rows_of(even_share(shape[down], 96, 24), left.strides[down], out.strides[down]);
+  const Sweep sweep(
+      merge_loops({corner(left), corner(right), corner(out)}, order), {{std::ssize(columns), {0, 0, 0, 1}}, width},
+      {{shape[down], {left.strides[down], 0, out.strides[down]}}, std::ssize(rows)}, 2 * kTaskCycles / (depth + 8));
+  planner.add({.kind = "matmul",
+               .reads = {left, right},
+               .writes = {out},
+               .tasks = sweep.tasks(),
+               .run =
+                   [=, &kernels, from = Place(left), by = Place(right), to = Place(out), step = right.strides[down]](
+                       const Frame& frame, Index task) {
+                     sweep.run(task, [&](const Offsets& at, Index column_count, Index row_count) {
+                       const Tap sum{0, 0, depth};
+                       kernels.product({frame.at(from) + at[kLeft], rows.data(), row_count, 1,
+                                        frame.at(by) + at[kRight], &columns[at[kColumn]], column_count, step, width,
+                                        &sum, 1, frame.at(to) + at[kOut]});
+                     });
+                   },
+               .multiplies = true});
+  return out;
+}
+
+View emit_scan(Planner& planner, const std::vector<View>& operands) {
+  enum : std::uint8_t { kQ, kK, kV, kDecay, kBeta, kOut };
+  std::vector<View> views = operands;
+  views[kDecay] = Chain(views[kDecay]).then({Function::Exp}).emit(planner);
+  for (View& view : views) view = planner.in_lanes(view, row_major(4));
+  if (views.size() == kBeta) views.push_back({.shape = views[kV].shape, .strides = Strides(4)});
+  views.push_back(planner.allocate(views[kV].shape));
+
+  const Shape& shape = views[kV].shape;
+  const Index depth = views[kQ].shape[kFeature];
+  const Index widest = kernels::kScanVectors * planner.kernels().lanes;
+  std::vector<Loop> loops{{shape[kExample]}, {shape[kHead]}};
+  Offsets steps{};
+  for (size_t i = 0; i < views.size(); ++i) {
+    loops[0].strides[i] = views[i].strides[kExample];
+    loops[1].strides[i] = views[i].strides[kHead];
+    steps[i] = views[i].strides[kPosition];
+  }
+  const Sweep sweep(loops, {{}, 1}, {{shape[kFeature], {0, 0, 1, 0, 0, 1}}, widest},
+                    8 * kTaskCycles / (depth * shape[kPosition]));
+  const std::vector<Place> places(views.begin(), views.end());
+  planner.add(
+      {.kind = "scan",
+       .reads = {places.begin(), places.end() - 1},
+       .writes = {places.back()},
+       .tasks = sweep.tasks(),
+       .run =
+           [=, &kernels = planner.kernels(), positions = shape[kPosition],
+            decay_step = views[kDecay].shape[kFeature] > 1 ? 1 : 0](const Frame& frame, Index task) {
+             sweep.run(task, [&](const Offsets& at, Index, Index length) {
+               const auto of = [&](size_t i) { return kernels::Scan::Sequence{frame.at(places[i]) + at[i], steps[i]}; };
+               kernels.scan({of(kQ), of(kK), of(kV), of(kDecay), of(kBeta), decay_step,
+                             frame.at(places[kOut]) + at[kOut], steps[kOut], positions, depth, length, frame.scratch});
+             });
+           },
+       .scratch_floats = depth * widest,
+       .multiplies = true});
+  return views.back();
+}
+
+}  // namespace netc::engine

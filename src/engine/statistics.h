@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/elementwise.h"
+
+namespace netc::engine {
+
+View emit_reduce(Planner& planner, const prim::Reduce& reduce, const View& x);
+
+/// Emits the statistics, and leaves applying them to the chain, which the affine terms and an activation may join.
+Chain emit_normalize(Planner& planner, const prim::Normalize& normalize, const View& x);
+
+}  // namespace netc::engine

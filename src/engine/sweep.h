@@ -1,0 +1,72 @@
+#pragma once
+
+// Loops over several views of one shape at once, as few and as long as their strides allow.
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "engine/view.h"
+
+namespace netc::engine {
+
+constexpr size_t kMostViews = 8;
+using Offsets = std::array<Index, kMostViews>;  ///< One for each view.
+
+struct Loop {
+  Index count = 1;
+  Offsets strides{};
+};
+
+/// A loop for each axis in `order`, without those of extent 1, and with neighbours merged where every view allows.
+std::vector<Loop> merge_loops(const std::vector<View>& views, const Order& order);
+
+/// Removes a loop and returns it. Past either end there is a loop of one turn.
+Loop take_loop(std::vector<Loop>& loops, Index position);
+inline Loop take_innermost(std::vector<Loop>& loops) { return take_loop(loops, std::ssize(loops) - 1); }
+
+/// Cuts loops into blocks of two dimensions, for a kernel, and groups the blocks into tasks, for threads.
+class Sweep {
+ public:
+  struct Cut {
+    Loop loop;
+    Index most;  ///< The turns in one block.
+  };
+
+  /// A task has about `grain` turns in all.
+  Sweep(std::vector<Loop> outer, const Cut& rows, const Cut& columns, Index grain);
+
+  [[nodiscard]] Index tasks() const { return ceil_div(blocks_, blocks_per_task_); }
+  [[nodiscard]] const Offsets& row_strides() const { return rows_.loop.strides; }
+  [[nodiscard]] const Offsets& column_strides() const { return columns_.loop.strides; }
+
+  /// Calls `body(offsets, rows, columns)` for each block of a task.
+  template <class Body>
+  void run(Index task, Body body) const {
+    if (blocks_ == 1) return body(Offsets{}, rows_.loop.count, columns_.loop.count);
+    for (Index index = task * blocks_per_task_; index < std::min(blocks_, (task + 1) * blocks_per_task_); ++index) {
+      const Block block = locate(index);
+      body(block.offsets, block.rows, block.columns);
+    }
+  }
+
+ private:
+  struct Block {
+    Offsets offsets;
+    Index rows, columns;
+  };
+  [[nodiscard]] Block locate(Index index) const;
+
+  std::vector<Loop> outer_;
+  Cut rows_;
+  Cut columns_;
+  Index blocks_ = 1;
+  Index blocks_per_task_ = 1;
+};
+
+/// The size of the fewest equal parts of `count` that are at most `most`, rounded up to a multiple of `unit`.
+inline Index even_share(Index count, Index most, Index unit = 1) {
+  return round_up(ceil_div(count, ceil_div(count, std::max<Index>(most, 1))), unit);
+}
+
+}  // namespace netc::engine

@@ -1,0 +1,173 @@
+#include "engine/tuning.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <set>
+
+namespace netc::engine {
+namespace {
+
+constexpr std::array kLayouts{kChannels, kBatch, kWidth};
+constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr double kStepCycles = 200;
+constexpr double kMostTileFloats = 4 << 20;  // For a step's operands, unless one example needs more.
+
+/// An instruction that does work on each tile. Sizes are those of one example.
+struct Work {
+  ValueId id;
+  std::optional<Layer> layer;
+  double in_floats, out_floats;
+  bool needs_channels;  // Its last axis must be in the lanes.
+};
+
+std::vector<Work> list_work(const Program& program, const std::vector<int>& uses) {
+  std::vector<Work> work;
+  for (ValueId id = 0; id < std::ssize(program.instructions); ++id) {
+    const Instruction& instruction = program.instructions[id];
+    if (uses[id] == 0 || !instruction.type.batched || instruction.operands.empty() || is_view(instruction.primitive))
+      continue;
+    std::optional<Layer> layer = as_layer(program, instruction);
+    const bool needs_channels =
+        !layer && is_any_of<prim::MatMul, prim::Attention, prim::Scan, prim::Route, prim::Gather, prim::Cast>(
+                      instruction.primitive);
+    const Type& in = program.type(instruction.operands[0]);
+    work.push_back({id, std::move(layer), in.batched ? static_cast<double>(element_count(in.shape)) : 0,
+                    static_cast<double>(element_count(instruction.type.shape)), needs_channels});
+  }
+  return work;
+}
+
+WeightTraffic weight_traffic(const Program& program, const std::vector<Work>& work) {
+  double floats = 0;
+  for (const Work& item : work) {
+    if (item.layer)
+      floats += static_cast<double>(element_count(program.type(program.instructions[item.id].operands[1]).shape));
+  }
+  const bool in_last_level = floats <= 4 << 20;
+  return {floats <= 1.5 * kCachedFloats, in_last_level ? 5 : 2.5};
+}
+
+class Tuner {
+ public:
+  Tuner(const Program& program, const std::vector<int>& uses, const kernels::Kernels& kernels)
+      : kernels_(kernels), work_(list_work(program, uses)), weights_(weight_traffic(program, work_)) {}
+
+  [[nodiscard]] double largest_step() const {
+    double floats = 1;
+    for (const Work& item : work_) floats = std::max(floats, item.in_floats + item.out_floats);
+    return floats;
+  }
+
+  /// The cheapest layouts, by dynamic programming along the instructions, as if they were a chain.
+  [[nodiscard]] Tuning at(Index tile) const {
+    Tuning tuning{tile, 0, weights_};
+    std::array<double, 3> best{};
+    std::vector<std::array<size_t, 3>> came_from;
+    const Work* previous = nullptr;
+    for (const Work& item : work_) {
+      tuning.tile_cycles += traffic(item, tile);
+      if (!item.layer && !item.needs_channels) continue;
+      if (previous == nullptr) best = port_costs(item, item.in_floats, true, tile);
+      const auto cheapest = static_cast<size_t>(std::ranges::min_element(best) - best.begin());
+      std::array<double, 3> next{};
+      std::array<size_t, 3>& from = came_from.emplace_back();
+      for (size_t layout = 0; layout < kLayouts.size(); ++layout) {
+        const double switched = best[cheapest] + transposition(item.in_floats, tile);
+        from[layout] = previous == nullptr || best[layout] <= switched ? layout : cheapest;
+        next[layout] = (from[layout] == layout ? best[layout] : switched) + cycles(item, kLayouts[layout], tile);
+      }
+      best = next;
+      previous = &item;
+    }
+    if (previous == nullptr) return tuning;
+    const std::array<double, 3> leaving = port_costs(*previous, work_.back().out_floats, false, tile);
+    for (size_t layout = 0; layout < kLayouts.size(); ++layout) best[layout] += leaving[layout];
+    auto layout = static_cast<size_t>(std::ranges::min_element(best) - best.begin());
+    tuning.tile_cycles += best[layout];
+    for (auto item = work_.rbegin(); item != work_.rend(); ++item) {
+      if (!item->layer && !item->needs_channels) continue;
+      tuning.lanes[item->id] = kLayouts[layout];
+      layout = came_from.back()[layout];
+      came_from.pop_back();
+    }
+    return tuning;
+  }
+
+ private:
+  [[nodiscard]] double vectors(double floats, Index tile) const {
+    return floats * static_cast<double>(tile) / static_cast<double>(kernels_.lanes);
+  }
+  [[nodiscard]] double transposition(double floats, Index tile) const {
+    return kStepCycles + 3 * vectors(floats, tile);
+  }
+
+  /// Of moving between each layout and the caller's, which is row-major.
+  [[nodiscard]] std::array<double, 3> port_costs(const Work& item, double floats, bool entering, Index tile) const {
+    const double moved = transposition(floats, tile);
+    if (!item.layer || item.layer->is_linear) return {0, moved, moved};
+    return {entering && item.layer->in_channels <= kFewChannels ? 0 : moved, moved, entering ? moved / 2 : 0};
+  }
+
+  /// The fixed cost of a step, and that of its operands' trips beyond the first-level cache.
+  [[nodiscard]] double traffic(const Work& item, Index tile) const {
+    const double floats = (item.in_floats + item.out_floats) * static_cast<double>(tile);
+    const double per_line = floats <= 8 << 10             ? 0.5
+                            : floats <= kCachedFloats     ? 0.8
+                            : floats <= 2 * kCachedFloats ? 1.5
+                                                          : 2.5;
+    return kStepCycles + per_line * floats / kernels::kMostLanes;
+  }
+
+  [[nodiscard]] double cycles(const Work& item, ImageAxis lanes, Index tile) const {
+    if (!item.layer) return lanes == kChannels ? 8 * vectors(item.out_floats, tile) : kNever;
+    const Layer& layer = *item.layer;
+    if (lanes == kBatch && tile * layer.parts == 1) return kNever;
+    if (lanes == kWidth &&
+        (layer.columns.size() > 1 || layer.columns[0].window.stride > 1 || layer.columns[0].window.out == 1))
+      return kNever;
+    double total = 0;
+    for (const Phase& row : layer.rows) {
+      for (const Phase& column : layer.columns)
+        total += best_method(kernels_, layer.shape(tile, row, column), lanes, weights_).cycles;
+    }
+    return total;
+  }
+
+  const kernels::Kernels& kernels_;
+  std::vector<Work> work_;
+  WeightTraffic weights_;
+};
+
+}  // namespace
+
+Tuning tune(const Program& program, const std::vector<int>& uses, Index batch, const kernels::Kernels& kernels) {
+  const Tuner tuner(program, uses, kernels);
+  if (mixes_samples(program)) return tuner.at(batch);
+
+  // Each power of two and three times it, as it is and evened out over the batch. A short last tile costs a whole one.
+  const auto most =
+      std::clamp<Index>(static_cast<Index>(kMostTileFloats / tuner.largest_step()), 1, std::min<Index>(batch, 4096));
+  std::set<Index> tiles{even_share(batch, most)};
+  for (Index power = 1; power <= most; power *= 2) {
+    for (const Index size : {power, 3 * power}) {
+      if (size > most) continue;
+      tiles.insert(even_share(batch, size));
+      if (size % kernels.lanes == 0) tiles.insert(size);
+    }
+  }
+
+  Tuning best;
+  double best_cycles = kNever;
+  for (const Index tile : tiles) {
+    Tuning tuning = tuner.at(tile);
+    const double cycles = tuning.tile_cycles * static_cast<double>(ceil_div(batch, tile));
+    if (cycles < best_cycles) {
+      best = std::move(tuning);
+      best_cycles = cycles;
+    }
+  }
+  return best;
+}
+
+}  // namespace netc::engine

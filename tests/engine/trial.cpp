@@ -1,0 +1,84 @@
+#include "engine/trial.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "base/text.h"
+#include "catch.h"
+#include "program/evaluator.h"
+
+namespace netc::test {
+namespace {
+
+/// Empty if they agree.
+std::string difference(const Array& got, const Array& want) {
+  double largest = 1e-3;
+  for (const double value : want.values) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  for (size_t i = 0; i < want.values.size(); ++i) {
+    const double a = got.values[i];
+    const double b = want.values[i];
+    if (a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= 1e-4 * largest) continue;
+    return formatted("element {} of {} is {}, not {}", i, to_string(want.shape), a, b);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::set<std::string>& Trial::kinds() {
+  static std::set<std::string> seen;
+  return seen;
+}
+
+Tensor Trial::draw(DType dtype, Shape shape, double low, double high) {
+  Array array{shape, std::vector<double>(element_count(shape))};
+  for (double& value : array.values) value = low + (high - low) * std::ldexp(random_(), -32);
+  return to_tensor(array, dtype);
+}
+
+Value Trial::input(Shape shape, double low, double high, DType dtype) {
+  shape.insert(shape.begin(), 1);
+  ranges_.emplace_back(low, high);
+  return builder.input(formatted("x{}", ranges_.size()), shape, dtype);
+}
+
+Value Trial::weight(Shape shape, Index fan_in) {
+  const double bound = 2 / std::sqrt(static_cast<double>(fan_in));
+  weights_.push_back(draw(DType::Float32, shape, -bound, bound));
+  return builder.parameter(formatted("w{}", weights_.size()), shape, {});
+}
+
+void Trial::check(Value result, Index batch) {
+  builder.output("y", result);
+  std::vector<Tensor> tensors;
+  std::vector<Array> arrays;
+  std::vector<const void*> inputs;
+  for (size_t port = 0; port < ranges_.size(); ++port) {
+    Type type = program.type(program.inputs[port].value);
+    type.shape[0] = batch;
+    tensors.push_back(draw(type.dtype, type.shape, ranges_[port].first, ranges_[port].second));
+    inputs.push_back(tensors.back().data.get());
+  }
+  for (const auto& [index, value] : planted_) tensors[0].as<float>()[index] = static_cast<float>(value);
+  for (const Tensor& tensor : tensors)
+    arrays.push_back(to_array(tensor));  // NOLINT(performance-inefficient-vector-operation)
+  const WeightLoader weights = [&](int index) { return weights_[index]; };
+  const Array want = evaluate(program, weights, arrays)[0];
+
+  for (const std::string_view isa : available_isas()) {
+    const Engine engine(program, weights, batch, isa);
+    const Tensor alone = Tensor::allocate(result.dtype(), want.shape);
+    const Tensor together = Tensor::allocate(result.dtype(), want.shape);
+    std::string steps;
+    for (const StepProfile& step : Runner(engine, 1).profile(inputs, std::array<void*, 1>{alone.data.get()}, batch)) {
+      kinds().insert(step.kind);
+      steps += step.kind + "; ";
+    }
+    CAPTURE(isa, engine.tile(), batch, steps);
+    REQUIRE(difference(to_array(alone), want) == "");
+    Runner(engine, 3).run(inputs, std::array<void*, 1>{together.data.get()}, batch);
+    REQUIRE(std::memcmp(alone.data.get(), together.data.get(), want.values.size() * size_of(result.dtype())) == 0);
+  }
+}
+
+}  // namespace netc::test
