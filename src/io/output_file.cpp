@@ -44,6 +44,8 @@ fs::path follow_links(fs::path path) {
 
 }  // namespace
 
+bool is_standard_output(const std::string& path) { return descriptor_named(follow_links(path)) == STDOUT_FILENO; }
+
 OutputFile::OutputFile(const std::string& path)
     : origin_{path == "-" ? "standard output" : path, Code::Io}, target_(follow_links(path)) {
   struct stat old {};

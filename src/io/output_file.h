@@ -45,6 +45,9 @@ class OutputFile {
   int descriptor_ = -1;
 };
 
+/// "-", /dev/stdout, or a link to it.
+bool is_standard_output(const std::string& path);
+
 inline std::string_view bytes_of(const Tensor& row_major) {
   return {row_major.as<char>(), static_cast<size_t>(element_count(row_major.shape) * size_of(row_major.dtype))};
 }

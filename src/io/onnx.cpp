@@ -1,0 +1,270 @@
+#include "io/onnx.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "io/binding.h"
+#include "io/onnx_rules.h"
+
+namespace netc::onnx {
+namespace {
+
+/// Runtimes have few operators for the other floats.
+DType working(DType dtype) { return is_float(dtype) ? DType::Float32 : dtype; }
+
+/// ...and no arithmetic on booleans.
+DType arithmetic(DType dtype) { return dtype == DType::Bool ? DType::Int32 : working(dtype); }
+
+Name operand_as(const Step& step, size_t index, DType dtype) {
+  return step.cast(step.in[index], working(step.operand(index).dtype), dtype);
+}
+
+Name widened(const Step& step, const Name& stored) {
+  return step.cast(stored, step.type().dtype, working(step.type().dtype));
+}
+
+Name rule(const Step& step, const prim::Input& input) { return widened(step, step.program.inputs[input.port].name); }
+
+Name rule(const Step& step, const prim::Weight& weight) {
+  const WeightDecl& declared = step.program.weights[weight.index];
+  StoredTensor tensor{canonical_key(step.program, declared), declared.shape, declared.dtype};
+  tensor.load = [load = step.weights, weight] { return load(weight.index); };
+  return widened(step, step.graph.initializer(std::move(tensor)));
+}
+
+Name rule(const Step& step, const prim::Literal& literal) {
+  return step.table(step.type().shape, working(step.type().dtype), literal.element);
+}
+
+Name rule(const Step& step, const prim::Reshape& /*reshape*/) {
+  return step.reshape(step.in[0], step.type().shape, step.type().batched);
+}
+
+Name rule(const Step& step, const prim::Permute& permute) {
+  return step.transpose(step.in[0], {permute.axes.begin(), permute.axes.end()});
+}
+
+Name rule(const Step& step, const prim::Slice& slice) {
+  const auto bound = [&](Index at) {
+    return step.type().batched && slice.axis == 0 ? step.batched_shape({at}) : step.graph.integers({at});
+  };
+  return step.add("Slice", {step.in[0], bound(slice.start), bound(slice.start + step.type().shape[slice.axis]),
+                            step.graph.integers({slice.axis})});
+}
+
+Name rule(const Step& step, const prim::Broadcast& /*broadcast*/) {
+  const Shape& shape = step.type().shape;
+  return step.add("Expand", {step.in[0], step.type().batched ? step.batched_shape(shape) : step.graph.integers(shape)});
+}
+
+Name rule(const Step& step, const prim::Concat& concat) {
+  Names parts;
+  for (size_t index = 0; index < step.in.size(); ++index)
+    parts.push_back(operand_as(step, index, working(step.type().dtype)));
+  return step.add("Concat", parts, {{"axis", Index{concat.axis}}});
+}
+
+std::string_view joining_operator(Function function) {
+  switch (function) {
+    case Function::Add: return "Add";
+    case Function::Subtract: return "Sub";
+    case Function::Multiply: return "Mul";
+    case Function::Divide: return "Div";
+    default: return "Where";
+  }
+}
+
+Name rule(const Step& step, const prim::Map& map) {
+  const DType result = working(step.type().dtype);
+  if (step.in.size() == 1) {
+    return step.cast(apply_function(step, map, operand_as(step, 0, DType::Float32)), DType::Float32, result);
+  }
+  Names operands;
+  for (size_t index = 0; index < step.in.size(); ++index) {
+    operands.push_back(
+        operand_as(step, index, map.function == Function::Select && index == 0 ? DType::Bool : arithmetic(result)));
+  }
+  return step.cast(step.add(joining_operator(map.function), operands), arithmetic(result), result);
+}
+
+Name rule(const Step& step, const prim::Cast& /*cast*/) {
+  return widened(step, operand_as(step, 0, step.type().dtype));
+}
+
+Name rule(const Step& step, const prim::Reduce& reduce) {
+  const Name x = operand_as(step, 0, arithmetic(step.operand(0).dtype));
+  if (reduce.kind == prim::Reduce::ArgMax) return step.add("ArgMax", {x}, {{"axis", Index{reduce.axes[0]}}});
+  constexpr std::array kOperators{"ReduceSum", "ReduceMean", "ReduceMax"};
+  return step.cast(
+      step.add(kOperators[reduce.kind], {x, step.graph.integers({reduce.axes.begin(), reduce.axes.end()})}),
+      arithmetic(step.operand(0).dtype), working(step.type().dtype));
+}
+
+// Spelt out, with the mean taken off first: a runtime's own norms may take the variance as E[x^2] - E[x]^2.
+Name rule(const Step& step, const prim::Normalize& norm) {
+  Name x = step.in[0];
+  Shape axes(norm.axes.begin(), norm.axes.end());
+  if (norm.groups > 1) {
+    Shape grouped = step.type().shape;
+    grouped[axes[0]] /= norm.groups;
+    grouped.insert(grouped.begin() + axes[0], norm.groups);
+    x = step.reshape(x, grouped, step.type().batched);
+    for (Index& axis : axes) ++axis;
+  }
+  const auto over_axes = [&](std::string_view op, const Name& value) {
+    return step.add(op, {value, step.graph.integers(axes)});
+  };
+  if (norm.kind == prim::Normalize::Softmax && axes.size() == 1) {
+    x = step.add("Softmax", {x}, {{"axis", axes[0]}});
+  } else if (norm.kind == prim::Normalize::Softmax) {
+    x = step.add("Exp", {step.add("Sub", {x, over_axes("ReduceMax", x)})});
+    x = step.add("Div", {x, over_axes("ReduceSum", x)});
+  } else if (norm.kind == prim::Normalize::L2) {
+    x = step.add("Div", {x, step.add("Max", {over_axes("ReduceL2", x), step.graph.scalar(norm.eps)})});
+  } else {
+    if (norm.kind == prim::Normalize::Standard) x = step.add("Sub", {x, over_axes("ReduceMean", x)});
+    const Name variance = over_axes("ReduceMean", step.add("Mul", {x, x}));
+    x = step.add("Div", {x, step.add("Sqrt", {step.add("Add", {variance, step.graph.scalar(norm.eps)})})});
+  }
+  return norm.groups > 1 ? step.reshape(x, step.type().shape, step.type().batched) : x;
+}
+
+Name rule(const Step& step, const prim::MatMul& /*matmul*/) { return step.add("MatMul", step.in); }
+
+Name rule(const Step& step, const prim::Gather& gather) {
+  if (!step.operand(0).batched || !step.operand(1).batched)
+    return step.add("Gather", step.in, {{"axis", Index{gather.axis}}});
+  const Shape& shape = step.operand(0).shape;
+  const Index before = element_count({shape.begin() + 1, shape.begin() + gather.axis});
+  const Index after = element_count({shape.begin() + gather.axis + 1, shape.end()});
+  const Index picks = element_count(step.operand(1).shape) / shape[0];
+  const Name table = step.reshape(step.in[0], {1, before, shape[gather.axis], after});
+  const Name ids =
+      step.add("Expand", {step.reshape(step.in[1], {1, 1, picks, 1}), step.graph.integers({1, before, picks, after})});
+  return step.reshape(step.add("GatherElements", {table, ids}, {{"axis", Index{2}}}), step.type().shape);
+}
+
+/// Whether some output depends on each value.
+std::vector<bool> find_needed(const Program& program) {
+  std::vector<bool> needed(program.instructions.size());
+  for (const Port& port : program.outputs) needed[port.value] = true;
+  for (size_t value = needed.size(); value-- > 0;) {
+    if (!needed[value]) continue;
+    for (const ValueId operand : program.instructions[value].operands) needed[operand] = true;
+  }
+  return needed;
+}
+
+}  // namespace
+
+Name Step::cast(const Name& x, DType from, DType to) const {
+  return from == to ? x : add("Cast", {x}, {{"to", type_code(to)}});
+}
+
+Name Step::reshape(const Name& x, Shape shape, bool batched) const {
+  if (batched) shape[0] = 0;
+  return add("Reshape", {x, graph.integers(shape)});
+}
+
+Name Step::transpose(const Name& x, const Shape& axes) const { return add("Transpose", {x}, {{"perm", axes}}); }
+
+Name Step::batched_shape(const Shape& shape) const {
+  Name rows = shape[0] == 1 ? batch : add("Mul", {batch, graph.integers({shape[0]})});
+  if (shape.size() == 1) return rows;
+  return add("Concat", {rows, graph.integers({shape.begin() + 1, shape.end()})}, {{"axis", Index{0}}});
+}
+
+Name Step::scaled(std::string_view op, const Name& x, double factor) const {
+  return factor == 1 ? x : add(op, {x, graph.scalar(factor)});
+}
+
+Name Step::table(const Shape& shape, DType dtype, std::function<double(Index)> element) const {
+  StoredTensor tensor{graph.new_name(), shape, dtype};
+  tensor.load = [shape, element = std::move(element)] {
+    Tensor values = Tensor::allocate(DType::Float64, shape);
+    for (Index index = 0, count = element_count(shape); index < count; ++index)
+      values.as<double>()[index] = element(index);
+    return values;
+  };
+  return graph.initializer(std::move(tensor));
+}
+
+Name apply_function(const Step& step, const prim::Map& map, const Name& x) {
+  const Attributes alpha{{"alpha", static_cast<float>(map.a)}};
+  switch (map.function) {
+    case Function::Clamp:
+      if (map.a == 0 && map.b == HUGE_VAL) return step.add("Relu", {x});
+      return step.add("Clip", {x, step.graph.scalar(map.a), step.graph.scalar(map.b)});
+    case Function::LeakyRelu: return step.add("LeakyRelu", {x}, alpha);
+    case Function::Elu: return step.add("Elu", {x}, alpha);
+    case Function::Sigmoid: return step.add("Sigmoid", {x});
+    case Function::Silu: return step.add("Mul", {x, step.add("Sigmoid", {step.scaled("Mul", x, map.a)})});
+    case Function::Tanh: return step.add("Tanh", {x});
+    case Function::Gelu: return step.add("Gelu", {x});
+    case Function::GeluTanh: return step.add("Gelu", {x}, {{"approximate", "tanh"}});
+    case Function::Softplus: {
+      const Name sharpened = step.scaled("Mul", x, map.a);
+      const Name smooth = step.scaled("Div", step.add("Softplus", {sharpened}), map.a);
+      return step.add("Where", {step.add("Greater", {sharpened, step.graph.scalar(map.b)}), x, smooth});
+    }
+    case Function::Mish: return step.add("Mish", {x});
+    case Function::HardSwish: return step.add("HardSwish", {x});
+    case Function::Exp: return step.add("Exp", {x});
+    case Function::Sqrt: return step.add("Sqrt", {x});
+    case Function::Sin: return step.add("Sin", {x});
+    case Function::Cos: return step.add("Cos", {x});
+    case Function::Add:
+    case Function::Subtract:
+    case Function::Multiply:
+    case Function::Divide:
+    case Function::Select: break;
+  }
+  throw std::logic_error("the function takes several operands");
+}
+
+Graph translate(const Program& program, const WeightLoader& weights) {
+  Graph graph;
+  std::unordered_set<Name> port_names;
+  for (const auto& [name, value] : program.inputs) {
+    graph.input(name, program.type(value).dtype, program.type(value).shape);
+    port_names.insert(name);
+  }
+  const Port& first = program.inputs[0];
+  graph.scope = "batch";
+  const auto batch_size = [&] {
+    const Name rows = graph.add("Shape", {first.name}, {{"end", Index{1}}});
+    const Index multiple = program.type(first.value).shape[0];
+    return multiple == 1 ? rows : graph.add("Div", {rows, graph.integers({multiple})});
+  };
+  const Name batch = batch_size();
+
+  const std::vector<bool> needed = find_needed(program);
+  Names names(needed.size());
+  std::unordered_map<int, Name> weight_names;  // Tied weights are read by several instructions.
+  for (size_t value = 0; value < names.size(); ++value) {
+    if (!needed[value]) continue;
+    const Instruction& instruction = program.instructions[value];
+    const auto* const weight = std::get_if<prim::Weight>(&instruction.primitive);
+    Name& name = weight != nullptr ? weight_names[weight->index] : names[value];
+    Step step{graph, program, weights, instruction, {}, batch};
+    for (const ValueId operand : instruction.operands) step.in.push_back(names[operand]);
+    graph.scope = instruction.node < 0 ? "input" : program.nodes[instruction.node];
+    if (name.empty())
+      name = std::visit([&](const auto& primitive) { return rule(step, primitive); }, instruction.primitive);
+    names[value] = name;
+  }
+
+  for (auto [name, value] : program.outputs) {
+    while (!port_names.insert(name).second) name += "_out";
+    const Type& type = program.type(value);
+    const bool narrows = type.dtype != working(type.dtype);
+    graph.add_named(narrows ? "Cast" : "Identity", {names[value]}, {name},
+                    narrows ? Attributes{{"to", type_code(type.dtype)}} : Attributes{});
+    graph.output(name, type.dtype, type.shape);
+  }
+  return graph;
+}
+
+}  // namespace netc::onnx

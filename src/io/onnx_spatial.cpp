@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <array>
+
+#include "io/onnx_rules.h"
+
+namespace netc::onnx {
+namespace {
+
+/// The attributes of a window that slides over the last one or two axes.
+struct Window {
+  Shape kernel;
+  Shape strides;
+  Shape dilations;
+  Shape pads;            ///< At the near ends, then at the far ones.
+  Shape output_padding;  ///< Of a transposed convolution.
+  bool overshoots = false;
+
+  Window(const Step& step, const prim::Conv& conv, Shape extents) : kernel(std::move(extents)) {
+    const auto last = [&](const prim::Pair& pair) { return Shape(pair.end() - std::ssize(kernel), pair.end()); };
+    strides = last(conv.stride);
+    dilations = last(conv.dilation);
+    pads = last(conv.padding);
+    const Shape& fine = conv.transposed ? step.type().shape : step.operand(0).shape;
+    const Shape& coarse = conv.transposed ? step.operand(0).shape : step.type().shape;
+    for (size_t axis = 0; axis < kernel.size(); ++axis) {
+      const Index reach = (coarse[axis + 2] - 1) * strides[axis] + dilations[axis] * (kernel[axis] - 1) + 1;
+      const Index far = reach - pads[axis] - fine[axis + 2];
+      // Where it gives the same extent, padding is kept symmetric, which every runtime supports.
+      const Index spare = pads[axis] - far;
+      pads.push_back(spare >= 0 && spare < strides[axis] ? pads[axis] : std::max<Index>(far, 0));
+      output_padding.push_back(pads.back() - far);
+      overshoots |= !conv.transposed && output_padding.back() >= strides[axis];
+    }
+  }
+
+  [[nodiscard]] Name apply(const Step& step, std::string_view op, Attributes attributes) const {
+    attributes.insert(attributes.end(),
+                      {{"kernel_shape", kernel}, {"strides", strides}, {"dilations", dilations}, {"pads", pads}});
+    Name result = step.add(op, step.in, attributes);
+    if (!overshoots) return result;
+    const Shape& shape = step.type().shape;
+    return step.add("Slice", {result, step.graph.integers(Shape(shape.size(), 0)), step.batched_shape(shape)});
+  }
+};
+
+/// [to, from]: each row averages one window of an adaptive pool.
+Name averaging_matrix(const Step& step, Index from, Index to) {
+  return step.table({to, from}, DType::Float32, [=](Index at) {
+    const Index first = at / from * from / to;
+    const Index last = ceil_div((at / from + 1) * from, to);
+    return at % from >= first && at % from < last ? 1.0 / static_cast<double>(last - first) : 0.0;
+  });
+}
+
+Name adaptive_pool(const Step& step) {
+  const Shape& from = step.operand(0).shape;
+  const Shape& to = step.type().shape;
+  if (from[2] % to[2] == 0 && from[3] % to[3] == 0) {
+    const Shape window{from[2] / to[2], from[3] / to[3]};
+    return step.add("AveragePool", step.in, {{"kernel_shape", window}, {"strides", window}});
+  }
+  const Name rows = step.add("MatMul", {averaging_matrix(step, from[2], to[2]), step.in[0]});
+  return step.add("MatMul", {rows, step.transpose(averaging_matrix(step, from[3], to[3]), {1, 0})});
+}
+
+}  // namespace
+
+Name rule(const Step& step, const prim::Conv& conv) {
+  const Shape& weight = step.operand(1).shape;
+  const Window window(step, conv, {weight.begin() + 2, weight.end()});
+  if (!conv.transposed) return window.apply(step, "Conv", {{"group", conv.groups}});
+  return window.apply(step, "ConvTranspose", {{"group", conv.groups}, {"output_padding", window.output_padding}});
+}
+
+Name rule(const Step& step, const prim::Pool& pool) {
+  if (pool.kind == prim::Pool::Adaptive) return adaptive_pool(step);
+  const Window window(step, {pool.stride, pool.padding}, {pool.window.begin(), pool.window.end()});
+  if (pool.kind == prim::Pool::Max) return window.apply(step, "MaxPool", {});
+  return window.apply(step, "AveragePool", {{"count_include_pad", Index{pool.kind == prim::Pool::Average ? 1 : 0}}});
+}
+
+Name rule(const Step& step, const prim::Sample& sample) {
+  constexpr std::array kModes{"nearest", "linear", "cubic"};
+  constexpr std::array kOutsides{"zeros", "border", "reflection"};
+  if (step.in.size() == 2) {
+    return step.add("GridSample", step.in,
+                    {{"mode", kModes[sample.mode]},
+                     {"padding_mode", kOutsides[sample.outside]},
+                     {"align_corners", Index{sample.align_corners ? 1 : 0}}});
+  }
+  const char* const smooth = sample.align_corners ? "align_corners" : "half_pixel";
+  return step.add("Resize", {step.in[0], "", "", step.batched_shape(step.type().shape)},
+                  {{"mode", kModes[sample.mode]},
+                   {"nearest_mode", "floor"},
+                   {"coordinate_transformation_mode", sample.mode == prim::Sample::Nearest ? "asymmetric" : smooth}});
+}
+
+}  // namespace netc::onnx
