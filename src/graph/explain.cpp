@@ -89,17 +89,19 @@ void Solver::out_of_range(const Claim& claim, Code code) const {
 void Solver::report(int node, Contradiction contradiction) {
   Diagnostic& diagnostic = contradiction.diagnostic;
   if (node >= 0) {
-    const Node& at = draft_.graph.nodes[node];
     draft_.nodes[node].failed = true;
-    if (!draft_.diagnostics.wants(diagnostic.code, at.span)) return;
-    if (diagnostic.code != Code::Pretrained) {
-      diagnostic.note(formatted("{} has {} -> {}", code_quote(at.name), shapes_of(draft_.graph, at.inputs, true),
-                                shapes_of(draft_.graph, at.outputs, true)));
-    }
+    if (!draft_.diagnostics.wants(diagnostic.code, draft_.graph.nodes[node].span)) return;
   }
   for (const Claim& claim : contradiction.claims) trace(claim, node, diagnostic);
-  if (node >= 0) return draft_.report(diagnostic, node);
-  draft_.diagnostics.add(diagnostic);
+  if (node < 0) {
+    draft_.diagnostics.add(diagnostic);
+    return;
+  }
+  if (const Node& at = draft_.graph.nodes[node]; diagnostic.code != Code::Pretrained) {
+    diagnostic.note(formatted("{} has {} -> {}", code_quote(at.name), shapes_of(draft_.graph, at.inputs, true),
+                              shapes_of(draft_.graph, at.outputs, true)));
+  }
+  draft_.report(diagnostic, node);
 }
 
 /// Follows a value back to its source, with a note wherever it changed on the way.

@@ -116,11 +116,13 @@ OpDef permute_op() {
 }
 
 void transpose_rule(Rule& r) {
-  const int rank = r.same_rank(std::max(r.integer("dim0"), r.integer("dim1")) == 3 ? 4 : 0);
+  int rank = r.rank(r.in()) > 0 ? r.rank(r.in()) : r.rank(r.out());
+  if (rank == 0 && std::max(r.integer("dim0"), r.integer("dim1")) == 3) rank = 4;
   if (rank == 0) return;
   std::vector<int> order(rank);
   std::iota(order.begin(), order.end(), 0);
   std::swap(order[r.axis_argument("dim0", rank)], order[r.axis_argument("dim1", rank)]);
+  r.same_rank(rank);
   reorder(r, order);
 }
 
