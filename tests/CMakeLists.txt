@@ -3,7 +3,7 @@ add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC Catch2::Catch2)
 
 # One executable per folder of tests, named after the folder of src/ that it covers.
-foreach(folder base lang program graph ops engine io model report cli)
+foreach(folder base lang program graph ops engine io pretrained model report cli)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(sources)
     add_executable(${folder}_test ${sources})

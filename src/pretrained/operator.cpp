@@ -46,6 +46,7 @@ Value build(Builder& b, const Args& args, const Config& config, Value x) {
 void constrain_input(Rule& r, const Config& config) {
   const Family family = family_of(config);
   const bool tokens = family.image == nullptr;
+  const Shape image = tokens ? Shape{} : family.image(config);
   const DType dtype = r.dtype(r.in());
   if (tokens ? dtype != DType::Int64 && dtype != DType::Int32 : dtype != r.dtype(r.out())) {
     r.reject(Code::Dtype, formatted("this model takes {}, not {}",
@@ -53,9 +54,8 @@ void constrain_input(Rule& r, const Config& config) {
   }
   r.set_rank(r.in(), tokens ? 2 : 4);
   if (tokens && r.rank(r.out()) == 3) r.equal(r.in()[1], r.out()[1]);
-  int axis = 0;
-  for (const Index extent : tokens ? Shape{} : family.image(config)) {
-    if (++axis; extent > 0) r.set(r.in()[axis], extent);
+  for (Index axis = 0; axis < std::ssize(image); ++axis) {
+    if (image[axis] > 0) r.set(r.in()[axis + 1], image[axis]);
   }
 }
 

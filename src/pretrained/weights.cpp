@@ -33,14 +33,13 @@ bool is_derived(std::string_view key) {
   return ends(".position_ids") || ends(".attn.bias") || ends(".attn.masked_bias") || ends(".rotary_emb.inv_freq");
 }
 
-/// Which weights some instruction computes with.
+/// Which weights the outputs depend on.
 std::vector<bool> weights_in_use(const Program& program) {
   std::vector<bool> used(program.weights.size());
-  for (const Instruction& instruction : program.instructions) {
-    for (const ValueId operand : instruction.operands) {
-      if (const auto* weight = std::get_if<prim::Weight>(&program.instructions[operand].primitive))
-        used[weight->index] = true;
-    }
+  const std::vector<bool> needed = needed_values(program);
+  for (std::size_t value = 0; value < needed.size(); ++value) {
+    const auto* weight = std::get_if<prim::Weight>(&program.instructions[value].primitive);
+    if (weight != nullptr && needed[value]) used[weight->index] = true;
   }
   return used;
 }

@@ -281,8 +281,11 @@ std::vector<Array> evaluate(const Program& program, const WeightLoader& weights,
   const Index batch = inputs.empty() ? 1 : inputs[0].shape[0] / program.type(program.inputs[0].value).shape[0];
   std::vector<Array> values;
   values.reserve(program.instructions.size());
+  const std::vector<bool> needed = needed_values(program);
   for (const Instruction& instruction : program.instructions) {
-    if (const auto* input = std::get_if<prim::Input>(&instruction.primitive)) {
+    if (!needed[values.size()]) {
+      values.emplace_back();
+    } else if (const auto* input = std::get_if<prim::Input>(&instruction.primitive)) {
       values.push_back(inputs[input->port]);
     } else if (const auto* weight = std::get_if<prim::Weight>(&instruction.primitive)) {
       values.push_back(to_array(to_row_major(weights(weight->index), instruction.type.dtype)));

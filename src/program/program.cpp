@@ -4,6 +4,16 @@
 
 namespace netc {
 
+std::vector<bool> needed_values(const Program& program) {
+  std::vector<bool> needed(program.instructions.size());
+  for (const Port& port : program.outputs) needed[port.value] = true;
+  for (std::size_t value = needed.size(); value-- > 0;) {
+    if (!needed[value]) continue;
+    for (const ValueId operand : program.instructions[value].operands) needed[operand] = true;
+  }
+  return needed;
+}
+
 bool mixes_samples(const Program& program) {
   return std::any_of(program.instructions.begin(), program.instructions.end(), [](const Instruction& instruction) {
     if (!instruction.type.batched) return false;

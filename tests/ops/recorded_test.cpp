@@ -6,6 +6,7 @@
 #include <set>
 
 #include "catch.h"
+#include "engine_run.h"
 #include "graph/resolve.h"
 #include "noise.h"
 #include "ops/catalogue.h"
@@ -46,14 +47,20 @@ void check_results(const Program& program, const Json& recorded) {
     return weight_values(script + "nodes.n_" + program.nodes[weight.node] + "." + weight.path, weight.shape,
                          weight.dtype);
   };
+  std::vector<Tensor> inputs;
   std::vector<Array> arrays;
   for (const Port& port : program.inputs) {
     Type type = program.type(port.value);
     type.shape[0] = kBatch;
-    arrays.push_back(to_array(input_values(script + port.name, type.shape, type.dtype)));
+    arrays.push_back(to_array(inputs.emplace_back(input_values(script + port.name, type.shape, type.dtype))));
   }
   CHECK(distance_from_digest(evaluate(program, weights, arrays)[0], recorded["values"]) <=
         recorded["atol"].get<double>());
+  for (const std::string_view isa : available_isas()) {
+    CAPTURE(isa);
+    CHECK(distance_from_digest(run_on_engine(program, weights, inputs, isa), recorded["values"]) <=
+          recorded["atol"].get<double>());
+  }
 }
 
 TEST_CASE("operators give HNDL's errors, weights and results") {

@@ -82,9 +82,8 @@ def main() -> int:
             error = np.abs(result - expected).max() / np.abs(expected).max()
             good = error <= TOLERANCE and count == parameters and result.shape == expected.shape
             failed |= not good
-            print(
-                f"{name:11} {route:11} error {error:.1e}  parameters {count:,} of {parameters:,}  {'ok' if good else 'FAILED'}"
-            )
+            verdict = "ok" if good else "FAILED"
+            print(f"{name:11} {route:11} error {error:.1e}  parameters {count:,} of {parameters:,}  {verdict}")
     return int(failed)
 
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Record HNDL's answers in tests/ops/recorded.jsonl, so that the tests cover every operator without Python.
 
-It keeps a random network only if that has an operator, a rank, an argument, a choice or an error that none before it had.
+It keeps a random network only if that is the first with some operator, rank, argument, choice or error.
 """
 
 from __future__ import annotations
