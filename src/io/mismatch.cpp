@@ -91,7 +91,7 @@ Diagnostic describe(const Section& section, size_t budget, const std::string& pa
     diagnostic.notes.push_back({used > budget ? formatted("and {} more", count - index) : section.items[index]});
     if (used > budget) break;
   }
-  if (!section.advice.empty()) diagnostic.notes.push_back({section.advice});
+  if (!section.advice.empty()) diagnostic.help(section.advice);
   return diagnostic;
 }
 

@@ -113,7 +113,7 @@ class Finder {
       } else if (name.starts_with("_rebuild_tensor")) {
         return read_dense(arguments, name.ends_with("_v3"), key);
       } else {  // Sparse, quantised, nested or without data.
-        return PickledTensor{{.key = std::string(key), .foreign_dtype = printable(name.substr(name.find('_', 1) + 1))}};
+        return PickledTensor{{.key = std::string(key), .foreign_dtype = "the result of " + printable(name)}};
       }
     }
     return std::nullopt;

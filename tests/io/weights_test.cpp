@@ -127,6 +127,12 @@ TEST_CASE_METHOD(Folder, "PyTorch tensors keep their offsets and strides in a sh
   CHECK(open_weights("w.pt").tensors[3].foreign_dtype == "ComplexFloatStorage");
 }
 
+TEST_CASE_METHOD(Folder, "a tensor that is not dense is listed as unreadable") {
+  const std::string function = GENERATE("_rebuild_sparse_tensor", "_rebuild_");
+  save_pt(dict({{"a", "ctorch._utils\n" + function + "\n)R"}}));
+  CHECK(open_weights("w.pt").tensors.at(0).foreign_dtype == "the result of " + function);
+}
+
 TEST_CASE_METHOD(Folder, "a stored member is mapped, not copied") {
   const WeightsFile weights = open_weights(save_pt(dict({{"a", tensor({50'000}, {1})}}), 50'000));
   const auto in_page = reinterpret_cast<std::uintptr_t>(weights.tensors[0].load().data.get()) % 4096;
