@@ -243,29 +243,25 @@ class ArgumentBinder {
 
 bool is_leading_tensor(const Given& given) { return !given.written->has_key() && given.value.kind == Operand::Tensor; }
 
-TensorId tensor_for(const Given& given) {
-  if (given.value.kind != Operand::Tensor) {
-    reject(Code::Capture, given.written->span,
-           formatted("the input `{}` must be one tensor, not {}", given.written->key, describe(given.value)));
-  }
-  return given.value.tensors[0];
-}
-
 /// Fills the ports that are still -1 from keywords.
 void bind_keyword_inputs(std::vector<Given>& given, Node& node) {
+  if (given.empty()) return;
+  std::unordered_map<std::string_view, TensorId*> ports;
+  for (Link& port : node.inputs) ports.emplace(port.name, &port.tensor);
   for (const Given& each : given) {
-    if (!each.written->has_key()) continue;
-    const auto port = std::ranges::find(node.inputs, each.written->key, &Link::name);
-    if (port == node.inputs.end()) continue;
-    if (port->tensor >= 0) {
-      reject(Code::Binding, each.written->key_span,
-             formatted("the input `{}` is already given by position", port->name));
+    const Expr& written = *each.written;
+    const auto port = ports.find(written.key);
+    if (port == ports.end()) continue;
+    if (*port->second >= 0) {
+      reject(Code::Binding, written.key_span, formatted("the input `{}` is already given by position", written.key));
     }
-    port->tensor = tensor_for(each);
+    if (each.value.kind != Operand::Tensor) {
+      reject(Code::Capture, written.span,
+             formatted("the input `{}` must be one tensor, not {}", written.key, describe(each.value)));
+    }
+    *port->second = each.value.tensors[0];
   }
-  std::erase_if(given, [&](const Given& each) {
-    return each.written->has_key() && std::ranges::count(node.inputs, each.written->key, &Link::name) > 0;
-  });
+  std::erase_if(given, [&](const Given& each) { return ports.contains(each.written->key); });
 }
 
 /// x0, x1, ...: as many as the call gives.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "graph/call.h"
@@ -161,7 +162,7 @@ class Expander {
 
   void define(const Statement& s) {
     const bool is_macro = s.kind == Statement::Macro;
-    if ((is_macro ? macros_ : constants_).emplace(s.target.text, &s.value).second) return;
+    if (is_macro ? macros_.insert(s.target.text).second : constants_.emplace(s.target.text, &s.value).second) return;
     report(
         Diagnostic{is_macro ? Code::Name : Code::Binding, code_quote(s.target.text) + " is defined a second time"}.help(
             "move its definition to the top level"),
@@ -278,13 +279,15 @@ class Expander {
     --depth_;
     const auto is_undefined = [](const Given& each) { return each.value.kind == Operand::Undefined; };
     try {
-      if (expr.kind == Expr::MacroCall) return call_macro(expr, given, earlier_calls);
+      if (expr.kind == Expr::MacroCall)
+        return failed_.contains(&expr) ? stand_in() : call_macro(expr, given, earlier_calls);
       reserve_nodes(1, expr.span);
       const Index position = calls_++;
-      if (expr.kind == Expr::OperatorCall && std::ranges::none_of(given, is_undefined)) {
+      if (expr.kind == Expr::OperatorCall && !failed_.contains(&expr) && std::ranges::none_of(given, is_undefined)) {
         return call_operator(expr, given, position);
       }
     } catch (const Failure& failure) {
+      failed_.insert(&expr);
       for (const Diagnostic& error : failure.diagnostics) report(error, expr.span);
     }
     return stand_in();
@@ -292,8 +295,8 @@ class Expander {
 
   Operand call_macro(const Expr& expr, const std::vector<Given>& given, Index earlier_calls) {
     const Statement& macro = *expr.macro;
+    spend(std::ssize(given) * std::ssize(given) / 16, expr.span);
     const std::vector<const Operand*> values = bind_parameters(macro, given);
-    spend(std::ssize(values) + std::ssize(expr.text), expr.span);
     variables_.enter_macro();
     for (std::size_t i = 0; i < values.size(); ++i) variables_.set(macro.target.items[i].text, *values[i]);
     const std::size_t outer_prefix = names_.prefix.size();
@@ -341,8 +344,9 @@ class Expander {
   Variables variables_;
   std::unordered_map<std::string_view, Span> assigned_at_;  ///< For variables that hold no single tensor.
   std::unordered_map<std::string_view, const Expr*> constants_;
-  std::unordered_map<std::string_view, const Expr*> macros_;
+  std::unordered_set<std::string_view> macros_;
   std::unordered_map<const Statement*, Index> macro_calls_;
+  std::unordered_set<const Expr*> failed_;  ///< Calls that are not tried again.
   NodeNames names_;
   Index calls_ = 0;  ///< Of operators, whether or not they became nodes.
   Index steps_ = 0;

@@ -138,7 +138,7 @@ class Scheme {
 
 void bind_ties(const Given& given, NodeDraft& draft) {
   for (const Expr& entry : entries_of(given, Code::Schema, R"(`tie={"weight": "embed.weight"}`)")) {
-    if (entry.kind != Expr::Text || entry.text.find('.') == std::string_view::npos) {
+    if (entry.kind != Expr::Text || entry.text.find('.') > kMaxNameBytes) {
       reject(Code::Schema, entry.span, "a weight cannot be tied to " + describe(entry),
              R"(name a node and one of its weights: `"embed.weight"`)");
     }

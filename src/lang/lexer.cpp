@@ -158,6 +158,7 @@ class Lexer {
   void word() {
     name_characters();
     if ((peek() == '"' || peek() == '\'') && is_one_of(spelling(), "r R u U b B f F")) return string(spelling());
+    if (spelling().size() > kMaxNameBytes) return invalid(formatted("a name has at most {} bytes", kMaxNameBytes));
     emit(is_keyword(spelling()) ? Token::Keyword : Token::Name, spelling());
   }
 

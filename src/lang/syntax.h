@@ -11,6 +11,8 @@
 
 namespace netc {
 
+constexpr std::size_t kMaxNameBytes = 1000;
+
 struct Statement;
 
 struct Expr {
