@@ -46,7 +46,7 @@ std::vector<bool> weights_in_use(const Program& program) {
 
 /// Gives the file's tensors the keys of the node's weights. Other heads' are dropped. One that is left over in a module
 /// that the node has keeps its key, so that binding reports it.
-void adopt_keys(WeightsFile& file, const Program& program, int node, const Family& family) {
+WeightsFile with_node_keys(WeightsFile file, const Program& program, int node, const Family& family) {
   std::unordered_map<std::string, std::string> keys;
   std::set<std::string> modules;
   for (const WeightDecl& weight : program.weights) {
@@ -67,11 +67,11 @@ void adopt_keys(WeightsFile& file, const Program& program, int node, const Famil
     if (found != keys.end() || left_over) kept.push_back(std::move(tensor));
   }
   file.tensors = std::move(kept);
+  return file;
 }
 
 /// A head that the file lacks is an error once it is needed: now if the node computes with it, else only when exported.
-void account_for_heads(WeightsFile& file, const Graph& graph, int node, const Family& family) {
-  const Program& program = graph.program;
+void account_for_heads(WeightsFile& file, const Program& program, int node, const Family& family) {
   const std::vector<bool> used = weights_in_use(program);
   const KeyIndex keys(file);
   std::vector<StoredTensor> absent;
@@ -93,60 +93,75 @@ void account_for_heads(WeightsFile& file, const Graph& graph, int node, const Fa
   file.tensors.insert(file.tensors.end(), absent.begin(), absent.end());
 }
 
-bool has_tensors_for(const KeyIndex& keys, const Program& program, int node) {
+/// For any node, if `node` is negative.
+bool has_tensors_for(const WeightsFile& file, const Program& program, int node) {
+  const KeyIndex keys(file);
   return std::ranges::any_of(program.weights, [&](const WeightDecl& weight) {
-    return weight.node == node && !keys.find(program.nodes[node], node, weight.path).empty();
+    return (node < 0 || weight.node == node) &&
+           !keys.find(program.nodes[weight.node], weight.node, weight.path).empty();
   });
 }
 
 }  // namespace
 
-PretrainedWeights::PretrainedWeights(const Graph& graph, const WeightsFile* given)
-    : graph_(&graph), by_node_(graph.nodes.size()) {
+WeightSources::WeightSources(const Graph& graph, const WeightsFile* given)
+    : graph_(&graph), given_(given), by_node_(graph.nodes.size()) {
+  const Program& program = graph.program;
   for (int node = 0; node < std::ssize(graph.nodes); ++node) {
-    if (!is_pretrained(graph.nodes[node])) continue;
-    if (given != nullptr && has_tensors_for(KeyIndex(*given), graph.program, node)) continue;
+    if (!is_pretrained(graph.nodes[node]) || (given_ != nullptr && has_tensors_for(*given_, program, node))) continue;
     const pretrained::Checkpoint checkpoint(graph.nodes[node].args());
     const Family family = pretrained::family_of(checkpoint.config());
-    WeightsFile& file = files_.emplace_back(open_weights(checkpoint.weights_path()));
-    adopt_keys(file, graph.program, node, family);
-    account_for_heads(file, graph, node, family);
+    WeightsFile file;
+    if (given_ != nullptr && std::ranges::count_if(graph.nodes, is_pretrained) == 1 &&
+        !has_tensors_for(*given_, program, -1)) {
+      file = with_node_keys(*given_, program, node, family);
+    }
+    if (has_tensors_for(file, program, node)) {
+      given_ = nullptr;
+    } else {
+      file = with_node_keys(open_weights(checkpoint.weights_path()), program, node, family);
+    }
+    checkpoints_.push_back(file);
+    account_for_heads(file, program, node, family);
     std::vector<bool> elsewhere(graph.nodes.size(), true);
     elsewhere[node] = false;
-    by_node_[node] = bind_weights(file, graph.program, elsewhere);
+    by_node_[node] = bind_weights(file, program, elsewhere);
   }
 }
 
-bool PretrainedWeights::is_complete() const {
-  return std::ranges::all_of(graph_->program.weights,
-                             [&](const WeightDecl& weight) { return weight.alias_of >= 0 || by_node_[weight.node]; });
+WeightLoader WeightSources::bind_given() const {
+  const Program& program = graph_->program;
+  if (std::ranges::none_of(graph_->nodes, is_pretrained)) return bind_weights(*given_, program);
+  WeightsFile file = *given_;
+  if (std::ranges::none_of(program.weights,
+                           [](const auto& weight) { return weight.path.starts_with("model.pooler."); })) {
+    // HNDL saves a random pooler with the features of a ViT that has none.
+    std::erase_if(file.tensors,
+                  [](const auto& tensor) { return tensor.key.find(".model.pooler.") != std::string::npos; });
+  }
+  std::vector<bool> elsewhere(by_node_.size());
+  for (std::size_t node = 0; node < by_node_.size(); ++node) elsewhere[node] = static_cast<bool>(by_node_[node]);
+  return bind_weights(file, program, elsewhere);
 }
 
-WeightLoader PretrainedWeights::with_file(const WeightsFile& given) const {
-  std::vector<bool> elsewhere;
-  for (const WeightLoader& loader : by_node_) elsewhere.push_back(static_cast<bool>(loader));
-  if (std::ranges::none_of(graph_->nodes, is_pretrained)) return bind_weights(given, graph_->program);
-  // HNDL saves a random pooler with the features of a ViT that has none.
-  WeightsFile file = given;
-  std::erase_if(file.tensors, [&](const StoredTensor& tensor) {
-    return tensor.key.find(".model.pooler.dense.") != std::string::npos &&
-           std::ranges::none_of(graph_->program.weights,
-                                [](const WeightDecl& weight) { return weight.path.starts_with("model.pooler."); });
-  });
-  return with(bind_weights(file, graph_->program, elsewhere));
-}
-
-WeightLoader PretrainedWeights::with(WeightLoader rest) const {
-  if (files_.empty()) return rest;
-  return [&weights = graph_->program.weights, by_node = by_node_, rest = std::move(rest)](int index) {
+WeightLoader WeightSources::loader(const std::function<WeightLoader()>& otherwise) const {
+  const std::vector<WeightDecl>& weights = graph_->program.weights;
+  const auto is_here = [&](const WeightDecl& weight) { return weight.alias_of >= 0 || by_node_[weight.node]; };
+  WeightLoader rest;
+  if (given_ != nullptr) {
+    rest = bind_given();
+  } else if (!std::ranges::all_of(weights, is_here)) {
+    rest = otherwise();
+  }
+  return [&weights, by_node = by_node_, rest](int index) {
     if (weights[index].alias_of >= 0) index = weights[index].alias_of;
     const WeightLoader& own = by_node[weights[index].node];
     return own ? own(index) : rest(index);
   };
 }
 
-void PretrainedWeights::check_unchanged() const {
-  for (const WeightsFile& file : files_) netc::check_unchanged(file);
+void WeightSources::check_unchanged() const {
+  for (const WeightsFile& file : checkpoints_) netc::check_unchanged(file);
 }
 
 }  // namespace netc

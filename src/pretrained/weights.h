@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "graph/graph.h"
@@ -7,24 +8,26 @@
 
 namespace netc {
 
-/// The weights that a network's `pretrained` nodes bring with them.
-class PretrainedWeights {
+/// Where each weight of a network comes from: the file that the user gave, or the checkpoint of a `pretrained` node.
+class WeightSources {
  public:
-  /// A node for which `given` has tensors does not open its checkpoint. `given` may be null.
-  PretrainedWeights(const Graph& graph, const WeightsFile* given);
+  /// `given` may be null. If it has tensors for a `pretrained` node, under the network's keys or under the published
+  /// ones, that node does not open its own. Both arguments must outlive this.
+  WeightSources(const Graph& graph, const WeightsFile* given);
 
-  /// Whether every weight of the network is here.
-  [[nodiscard]] bool is_complete() const;
-  /// Binds the rest to `given`.
-  [[nodiscard]] WeightLoader with_file(const WeightsFile& given) const;
-  /// Asks `rest` for the rest.
-  [[nodiscard]] WeightLoader with(WeightLoader rest) const;
+  /// `otherwise` is asked for a loader only if no file is given and the checkpoints leave some weights out.
+  [[nodiscard]] WeightLoader loader(const std::function<WeightLoader()>& otherwise) const;
+
+  /// Of the checkpoints.
   void check_unchanged() const;
 
  private:
+  [[nodiscard]] WeightLoader bind_given() const;
+
   const Graph* graph_;
+  const WeightsFile* given_;  ///< Null once it has stood in for a checkpoint.
   std::vector<WeightLoader> by_node_;
-  std::vector<WeightsFile> files_;
+  std::vector<WeightsFile> checkpoints_;
 };
 
 }  // namespace netc

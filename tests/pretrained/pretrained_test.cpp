@@ -55,14 +55,14 @@ Graph resolved(const std::string& script, const Shape& input = {2, 7}) {
   return graph;
 }
 
-WeightLoader own_weights(const Graph& graph) {
-  return PretrainedWeights(graph, nullptr).with(fresh_weights(graph.program, 0));
+WeightLoader weights_of(const Graph& graph, const WeightsFile* given = nullptr) {
+  return WeightSources(graph, given).loader([&] { return fresh_weights(graph.program, 0); });
 }
 
 Array run(const std::string& script, const Shape& input = {2, 7}) {
   const Graph graph = resolved(script, input);
   const Tensor x = input_values("x", input, graph.program.type(graph.program.inputs[0].value).dtype);
-  return run_on_engine(graph.program, own_weights(graph), {x});
+  return run_on_engine(graph.program, weights_of(graph), {x});
 }
 
 TEST_CASE_METHOD(Folder, "each family computes what its maker computes") {
@@ -86,7 +86,7 @@ TEST_CASE_METHOD(Folder, "counting needs only config.json") {
   save("config.json", config);
   const Graph graph = resolved(formatted("pretrained('.', output='{}')", output), input);
   CHECK(total_costs(graph.program).parameters == parameters);
-  CHECK_FAILS(own_weights(graph), "no model.safetensors");
+  CHECK_FAILS(weights_of(graph), "no model.safetensors");
 }
 
 TEST_CASE_METHOD(Folder, "what netc does not implement is refused by name") {
@@ -116,7 +116,7 @@ TEST_CASE_METHOD(Folder, "a head that the file lacks is never made up") {
   CHECK_FAILS(run("pretrained('tiny', output='logits')"), "has no `cls.predictions");
   CHECK_FAILS(run("pretrained('tiny', output='pooled')"), "has no `pooler.dense.weight`");
   const Graph graph = resolved("pretrained('tiny')");
-  const WeightLoader weights = own_weights(graph);
+  const WeightLoader weights = weights_of(graph);
   CHECK_FAILS(weights(static_cast<int>(graph.program.weights.size()) - 1), "without that head");
 }
 
@@ -143,9 +143,17 @@ TEST_CASE_METHOD(Folder, "given weights join a checkpoint's, or replace them") {
     given.tensors.push_back(
         {.key = canonical_key(program, weight), .shape = weight.shape, .load = [=] { return fresh(index); }});
   }
-  const WeightLoader weights = PretrainedWeights(graph, &given).with_file(given);
+  const WeightLoader weights = weights_of(graph, &given);
   CHECK(floats(weights(last)) == floats(fresh(last)));
-  CHECK(floats(weights(0)) == floats(replace ? fresh(0) : own_weights(graph)(0)));
+  CHECK(floats(weights(0)) == floats(replace ? fresh(0) : weights_of(graph)(0)));
+}
+
+TEST_CASE_METHOD(Folder, "given weights may have the published keys") {
+  save_checkpoint("tuned", recorded_model("GPT2LMHeadModel"));
+  std::filesystem::copy("tuned/config.json", "config.json");
+  const WeightsFile given = open_weights("tuned/model.safetensors");
+  CHECK(floats(weights_of(resolved("pretrained('.')"), &given)(3)) ==
+        floats(weights_of(resolved("pretrained('tuned')"))(3)));
 }
 
 TEST_CASE_METHOD(Folder, "hf:// reads the local cache") {
