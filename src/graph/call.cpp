@@ -57,7 +57,7 @@ class Converter {
     const bool high = arg_.max_excluded ? value >= arg_.max : value > arg_.max;
     if (!low && !high) return value;
     Arg broken = arg_;
-    if (arg_.max >= kMaxExtent / 2 && low) broken.max = Arg::kUnbounded;  // Too large to be worth a mention.
+    if (low && arg_.max > 1e9) broken.max = Arg::kUnbounded;  // Too large to be worth a mention.
     const std::string found = number.kind == Expr::Integer ? to_string(number.integer) : to_string(value);
     reject(Code::Argument, span_, formatted("`{}` must be {}, not {}", arg_.name, broken.range_text(), found),
            value == -1 && arg_.presence == Arg::Inferable ? "leave it out to have it inferred" : "");
@@ -138,8 +138,7 @@ class ArgumentBinder {
     const std::string_view name = given.value.literal->text;
     const auto found = std::ranges::find(op_.policies, name, &Policy::name);
     if (found == op_.policies.end()) {
-      std::vector<std::string_view> names;
-      for (const Policy& each : op_.policies) names.push_back(each.name);
+      const auto names = words_in(op_.policies, &Policy::name);
       reject(Code::PolicyConflict, span,
              formatted("`{}` has no policy {}{}", op_.name, code_quote(name), did_you_mean(name, names)),
              names.empty() ? "" : "it has " + quoted_list(names, "and"));
@@ -324,8 +323,7 @@ void bind_inputs(std::vector<Given>& given, const TensorId* current, Node& node,
   if (missing == node.inputs.end()) return;
   const std::string_view op = node.op->name;
   if (node.inputs.size() > 1) {
-    std::vector<std::string_view> names;
-    for (const Link& port : node.inputs) names.emplace_back(port.name);
+    const auto names = words_in(node.inputs, &Link::name);
     reject(
         Code::Binding, {}, formatted("`{}` lacks its input `{}`", op, missing->name),
         formatted("it takes {}; only an operator with one input uses the current tensor", quoted_list(names, "and")));
@@ -361,8 +359,7 @@ void bind_arguments(std::vector<Given>& given, Node& node, NodeDraft& draft) {
 }
 
 std::vector<const Operand*> bind_parameters(const Statement& macro, const std::vector<Given>& given) {
-  std::vector<std::string_view> names;
-  for (const Expr& parameter : macro.target.items) names.push_back(parameter.text);
+  const auto names = words_in(macro.target.items, &Expr::text);
   const auto mismatch = [&](Span span, const std::string& problem) {
     throw Failure(Diagnostic{Code::Argument, code_quote(macro.target.text) + problem, {}, span}.note(
         "it is defined here", macro.span));

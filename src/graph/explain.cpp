@@ -43,7 +43,7 @@ const Arg* open_argument(const Node& node) {
 }  // namespace
 
 std::string Solver::dim_text(int node, Dim dim) const {
-  const std::string port = draft_.port_text(node, dim.tensor);
+  std::string port = draft_.port_text(node, dim.tensor);
   if (dim.axis == kRankAxis) return port;
   return dim.axis == 0 ? "the batch of " + port : formatted("axis {} of {}", dim.axis, port);
 }

@@ -100,8 +100,7 @@ bool declare_ports(Draft& draft) {
 }  // namespace
 
 Script read_script(std::string file, std::string_view bytes, Catalogue catalogue) {
-  std::vector<std::string_view> operators;
-  for (const OpDef& op : catalogue) operators.push_back(op.name);
+  const auto operators = words_in(catalogue, &OpDef::name);
   if (!looks_like_plan(bytes)) return parse_script(std::move(file), bytes, operators);
   try {
     Script script = parse_script(file, script_of_plan(bytes, catalogue), operators);

@@ -67,7 +67,7 @@ class Scheme {
   }
 
   Initializer initializer() {
-    const Initializer result = read();
+    Initializer result = read();
     for (const Expr& item : written_.items) {
       if (std::ranges::count(known_, item.key) > 0 || (written_.kind == Expr::Dict && item.key == "kind")) continue;
       reject(Code::Initialization, item.key_span,
@@ -86,7 +86,7 @@ class Scheme {
     if (name_ == "uniform") return {.kind = Initializer::Uniform, .low = number("a", 0), .high = number("b", 1)};
     if (name_ == "orthogonal") return {.kind = Initializer::Orthogonal, .scale = number("gain", 1)};
     if (name_ == "normal" || name_ == "truncated_normal") {
-      const Initializer normal{.kind = Initializer::Normal, .mean = number("mean", 0), .scale = number("std", 1)};
+      Initializer normal{.kind = Initializer::Normal, .mean = number("mean", 0), .scale = number("std", 1)};
       if (name_ == "normal") return normal;
       return {Initializer::TruncatedNormal, normal.fan, normal.mean, normal.scale, number("a", -2), number("b", 2)};
     }

@@ -38,8 +38,7 @@ bool find_tie_sources(Draft& draft) {
       draft.nodes[node].failed = true;
       const Span call = draft.graph.nodes[node].span;
       if (!draft.diagnostics.wants(Code::Binding, call)) continue;
-      std::vector<std::string_view> names;
-      for (const Node& other : draft.graph.nodes) names.emplace_back(other.name);
+      const auto names = words_in(draft.graph.nodes, &Node::name);
       const std::string_view name = tie.source_name();
       draft.report(
           {Code::Binding, formatted("there is no node {} to tie to{}", code_quote(name), did_you_mean(name, names))},
@@ -144,13 +143,13 @@ void explain_dtype(const Draft& draft, TensorId id, Diagnostic& error) {
 /// An input of no stated dtype takes the one that its first consumer requires, or failing that, prefers.
 void infer_input_dtypes(Draft& draft) {
   Graph& graph = draft.graph;
-  std::vector<bool> settled;
-  for (const PortDecl& port : draft.contract.inputs) settled.push_back(port.dtype.has_value());
+  std::vector<bool> settled(graph.inputs.size());
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
     const Node& node = graph.nodes[i];
     for (std::size_t port = 0; port < node.inputs.size(); ++port) {
       GraphTensor& tensor = graph.tensors[node.inputs[port].tensor];
-      if (tensor.node >= 0 || tensor.port < 0 || settled[tensor.port]) continue;
+      if (tensor.node >= 0 || tensor.port < 0 || settled[tensor.port] || draft.contract.inputs[tensor.port].dtype)
+        continue;
       const Signature::Port& wanted = draft.nodes[i].signature->input(port);
       if (!wanted.any_dtype) {
         tensor.dtype = wanted.dtype.value_or(graph.dtype);

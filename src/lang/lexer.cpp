@@ -149,7 +149,8 @@ class Lexer {
     const bool hexadecimal = peek() == '0' && (peek(1) | 0x20) == 'x';
     for (name_characters();; name_characters()) {
       const bool in_exponent = !hexadecimal && position_ > start_ && (spelling().back() | 0x20) == 'e';
-      if (peek() != '.' && !(in_exponent && (peek() == '-' || peek() == '+'))) break;
+      const bool is_exponent_sign = in_exponent && (peek() == '-' || peek() == '+');
+      if (peek() != '.' && !is_exponent_sign) break;
       advance();
     }
     emit(Token::Number, spelling());

@@ -29,6 +29,15 @@ std::string quoted_list(std::span<const std::string_view> words, std::string_vie
 /// "1 result", "2 results"
 std::string count_of(Index count, std::string_view noun);
 
+/// The `field` of each item.
+template <class Items, class Field>
+std::vector<std::string_view> words_in(const Items& items, Field field) {
+  std::vector<std::string_view> words;
+  words.reserve(items.size());
+  for (const auto& item : items) words.emplace_back(item.*field);
+  return words;
+}
+
 /// "a b" -> {"a", "b"}
 std::vector<std::string_view> words_of(std::string_view text);
 

@@ -18,6 +18,7 @@ Script parsed(std::string_view text) {
 /// The callee of each statement, with a block's in braces.
 std::string outline(const std::vector<Statement>& statements) {
   std::vector<std::string> parts;
+  parts.reserve(statements.size());
   for (const Statement& s : statements) {
     parts.push_back(s.body.empty() ? std::string(s.value.text) : "{" + outline(s.body) + "}");
   }
