@@ -24,6 +24,7 @@ list(FILTER sources EXCLUDE REGEX "/src/(kernels/|cli/main.cpp)")
 add_library(netc_core STATIC ${sources})
 target_include_directories(netc_core PUBLIC src)
 target_link_libraries(netc_core PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json CLI11::CLI11 PkgConfig::libzip Threads::Threads)
+set_property(SOURCE src/cli/help.cpp PROPERTY COMPILE_DEFINITIONS NETC_VERSION="${PROJECT_VERSION}")
 add_subdirectory(src/kernels)
 
 add_executable(netc src/cli/main.cpp)

@@ -1,0 +1,86 @@
+#include "cli/cli.h"
+
+#include <algorithm>
+#include <new>
+
+#include "cli/help.h"
+#include "cli/parse.h"
+#include "lang/spelling.h"
+#include "model/model.h"
+#include "report/json.h"
+
+namespace netc {
+namespace {
+
+const CommandDef& command_named(std::string_view name) {
+  const auto found = std::ranges::find(commands(), name, &CommandDef::name);
+  if (found != commands().end()) return *found;
+  const auto names = words_in(commands(), &CommandDef::name);
+  throw Failure(Diagnostic{.code = Code::Usage,
+                           .message = formatted("`{}` is not a command{}", name, did_you_mean(name, names)),
+                           .notes = {{"`netc --help` lists the commands", {}, true}}});
+}
+
+int dispatch(std::span<const std::string> words, Console& console) {
+  if (words.empty()) {
+    console.print_error(overview_help(console.error_has_colour()));
+    return 2;
+  }
+  if (words[0] == "--version" || words[0] == "-V") {
+    console.print(version_line());
+    return 0;
+  }
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    const bool colour = console.output_has_colour();
+    console.print(words.size() > 1 ? command_help(command_named(words[1]), colour) : overview_help(colour));
+    return 0;
+  }
+  const CommandDef& command = command_named(words[0]);
+  if (const auto options = parse_options(command, words.subspan(1))) return command.run(*options, console);
+  console.print(command_help(command, console.output_has_colour()));
+  return 0;
+}
+
+/// Read from the raw words, since the command line itself may be what is wrong.
+bool asks_for_json(std::span<const std::string> words) {
+  std::string_view format;
+  for (size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+    if (words[i] == "--format" && i + 1 < words.size()) format = words[i + 1];
+    if (words[i].starts_with("--format=")) format = std::string_view(words[i]).substr(words[i].find('=') + 1);
+  }
+  return format == "json";
+}
+
+}  // namespace
+
+int run_cli(std::span<const std::string> words, Console& console) {
+  std::vector<Diagnostic> diagnostics;
+  std::shared_ptr<const Script> script;
+  try {
+    return dispatch(words, console);
+  } catch (ScriptFailure& failure) {
+    diagnostics = std::move(failure.diagnostics);
+    script = failure.script;
+  } catch (Failure& failure) {
+    diagnostics = std::move(failure.diagnostics);
+  } catch (const std::bad_alloc&) {
+    diagnostics = {{Code::Resource, "there is not enough memory for this job"}};
+  } catch (const std::system_error& error) {
+    diagnostics = {{Code::Io, error.what()}};
+  }
+  console.report(diagnostics, script.get());
+  try {
+    if (asks_for_json(words)) console.print(failure_json(diagnostics));
+  } catch (const Failure&) {
+    return 2;
+  }
+  return exit_status(diagnostics);
+}
+
+int exit_status(std::span<const Diagnostic> diagnostics) {
+  const auto is_misuse = [](const Diagnostic& each) { return each.code == Code::Usage || each.code == Code::Io; };
+  if (std::ranges::any_of(diagnostics, is_misuse)) return 2;
+  return diagnostics.empty() ? 0 : 1;
+}
+
+}  // namespace netc

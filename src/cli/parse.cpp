@@ -1,0 +1,96 @@
+#include "cli/parse.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "lang/spelling.h"
+
+namespace netc {
+namespace {
+
+[[noreturn]] void reject(const CommandDef& command, std::string message) {
+  throw Failure(Diagnostic{.code = Code::Usage,
+                           .message = std::move(message),
+                           .notes = {{formatted("`netc {} --help` shows how to use it", command.name), {}, true}}});
+}
+
+[[noreturn]] void reject_option(const CommandDef& command, std::string_view word) {
+  word = word.substr(0, word.find('='));
+  const auto names = words_in(command.options, &OptionDef::name);
+  reject(command, formatted("`netc {}` has no option `{}`{}", command.name, word, did_you_mean(word, names)));
+}
+
+void apply(const CommandDef& command, const OptionDef& option, const std::string& value, Options& options) {
+  const auto choices = choices_of(option.value);
+  if (!choices.empty() && std::ranges::count(choices, value) == 0) {
+    reject(command, formatted("{} takes {}, not `{}`", option.name, join(choices, ", "), value));
+  }
+  // An unset shell variable must not pass for an option that was left out.
+  if (value.empty()) reject(command, formatted("{} was given an empty value", option.name));
+  option.apply(options, value);
+}
+
+/// Moves SCRIPT, and any arrays after it, from the operands to the request.
+void take_script(const CommandDef& command, Options& options) {
+  std::span<const std::string> rest = options.operands;
+  if (options.texts.size() > 1) reject(command, "-e was given twice; separate statements with /");
+  if (!options.texts.empty()) {
+    options.model.script = kTextName;
+    options.model.text = options.texts[0];
+  } else if (!rest.empty()) {
+    options.model.script = rest[0];
+    rest = rest.subspan(1);
+  } else {
+    reject(command, "no script was given: name a file, - for standard input, or -e TEXT");
+  }
+  for (const std::string& word : rest) {
+    if (command.operands == Operands::Script) reject(command, formatted("unexpected `{}` after the script", word));
+    options.model.ports.add_port(Side::Input, word);
+  }
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(const CommandDef& command, std::span<const std::string> words) {
+  Options options;
+  CLI::App app;
+  app.allow_extras();
+  std::vector<const CLI::Option*> declared;
+  for (const OptionDef& option : command.options) {
+    std::string names = option.letter != 0 ? formatted("-{},{}", option.letter, option.name) : std::string(option.name);
+    declared.push_back(option.value.empty() ? app.add_flag(names)->disable_flag_override()
+                                            : app.add_option(names)->type_name(std::string(option.value))->take_all());
+  }
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    reject(command, error.what());
+  }
+
+  bool past_options = false;
+  for (const std::string& word : app.remaining()) {
+    if (!past_options && word == "--") {
+      past_options = true;
+    } else if (!past_options && word.size() > 1 && word[0] == '-') {
+      reject_option(command, word);
+    } else {
+      options.operands.push_back(word);
+    }
+  }
+  if (std::ranges::count(options.operands, "") > 0) reject(command, "an argument is empty");
+
+  // In the order of the command line, which is that of ports and of rules.
+  std::vector<size_t> used(declared.size());
+  for (const CLI::Option* given : app.parse_order()) {
+    const size_t index = std::ranges::find(declared, given) - declared.begin();
+    apply(command, command.options[index], given->results()[used[index]++], options);
+  }
+  if (options.rows && options.shard) reject(command, "--rows and --shard cannot be used together");
+  if (options.min_accuracy && !options.labels) reject(command, "--min-accuracy needs --labels");
+  if (command.operands != Operands::Other) take_script(command, options);
+  return options;
+}
+
+}  // namespace netc

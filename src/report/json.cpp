@@ -1,0 +1,126 @@
+#include "report/json.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "report/summary.h"
+
+namespace netc {
+namespace {
+
+/// The caller knows that the key is new. Looking it up would make a large object quadratic.
+void append(Json& object, std::string key, Json value) {
+  object.get_ref<Json::object_t&>().emplace_back(std::move(key), std::move(value));
+}
+
+Json place(int number) { return number > 0 ? Json(number) : Json(); }
+
+Json shape_json(const Graph& graph, TensorId id) {
+  const Shape& shape = graph.tensors[id].shape;
+  Json list;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    if (shape[axis] == kUnknown) {
+      list.push_back(nullptr);
+    } else if (axis == 0 && graph.symbolic_batch) {
+      list.push_back(graph.extent_text(id, 0));
+    } else {
+      list.push_back(shape[axis]);
+    }
+  }
+  return list;
+}
+
+Json links_json(const Graph& graph, const std::vector<Link>& links, bool with_sources) {
+  Json object = Json::object();
+  for (const Link& link : links) {
+    Json entry = Json::object();
+    append(entry, "shape", shape_json(graph, link.tensor));
+    append(entry, "dtype", name_of(graph.tensors[link.tensor].dtype));
+    if (with_sources) append(entry, "from", source_of(graph, link.tensor));
+    append(object, link.name, std::move(entry));
+  }
+  return object;
+}
+
+Json node_json(const Graph& graph, const Node& node, double weight_bytes) {
+  const auto if_lowered = [&](Index count) { return node.lowered ? Json(count) : Json(); };
+  const auto whole = [](double bytes) { return static_cast<Index>(std::min(bytes, 9e18)); };
+  Json args = Json::object();
+  for (size_t i = 0; i < node.values.size(); ++i) {
+    append(args, std::string(node.op->args[i].name), argument_json(node.values[i]));
+  }
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(10);  // Growing would copy the values, since the keys are const.
+  append(object, "name", node.name);
+  append(object, "op", node.op->name);
+  append(object, "line", place(node.span.line));
+  append(object, "args", std::move(args));
+  append(object, "inputs", links_json(graph, node.inputs, true));
+  append(object, "outputs", links_json(graph, node.outputs, false));
+  append(object, "parameters", if_lowered(node.costs.parameters));
+  append(object, "macs", if_lowered(node.costs.macs));
+  append(object, "weight_bytes", if_lowered(whole(weight_bytes)));
+  append(object, "output_bytes", if_lowered(whole(output_bytes(graph, node).value_or(0))));
+  return object;
+}
+
+}  // namespace
+
+std::string json_text(const Json& document) {
+  return document.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json argument_json(const ArgValue& value) {
+  return std::visit(
+      []<class Value>(const Value& held) {
+        if constexpr (std::is_same_v<Value, std::monostate>) {
+          return Json();
+        } else {
+          return Json(held);
+        }
+      },
+      value);
+}
+
+Json diagnostics_json(std::span<const Diagnostic> diagnostics) {
+  Json list = Json::array();
+  for (const Diagnostic& diagnostic : diagnostics) {
+    Json notes = Json::array();
+    for (const Note& note : diagnostic.notes) {
+      notes.push_back(
+          {{"message", note.message}, {"line", place(note.span.line)}, {"column", place(note.span.column)}});
+    }
+    list.push_back({{"code", name_of(diagnostic.code)},
+                    {"message", diagnostic.message},
+                    {"file", diagnostic.file.empty() ? Json() : Json(diagnostic.file)},
+                    {"line", place(diagnostic.span.line)},
+                    {"column", place(diagnostic.span.column)},
+                    {"notes", std::move(notes)}});
+  }
+  return list;
+}
+
+std::string failure_json(std::span<const Diagnostic> diagnostics) {
+  return json_text({{"diagnostics", diagnostics_json(diagnostics)}});
+}
+
+std::string summary_json(const Graph& graph, std::span<const std::string> weight_keys) {
+  const std::vector<double> bytes = weight_bytes(graph);
+  Json nodes = Json::array();
+  for (size_t i = 0; i < graph.nodes.size(); ++i) nodes.push_back(node_json(graph, graph.nodes[i], bytes[i]));
+  Json weights = Json::object();
+  for (size_t i = 0; i < weight_keys.size(); ++i) append(weights, weight_keys[i], graph.program.weights[i].shape);
+
+  const bool is_whole = graph.ok() || (!graph.nodes.empty() && std::ranges::all_of(graph.nodes, &Node::lowered));
+  const Costs costs = known_costs(graph);
+  return json_text({{"dtype", name_of(graph.dtype)},
+                    {"inputs", links_json(graph, graph.inputs, false)},
+                    {"outputs", links_json(graph, graph.outputs, true)},
+                    {"nodes", std::move(nodes)},
+                    {"weights", std::move(weights)},
+                    {"parameters", is_whole ? Json(costs.parameters) : Json()},
+                    {"macs", is_whole ? Json(costs.macs) : Json()},
+                    {"diagnostics", diagnostics_json(graph.diagnostics)}});
+}
+
+}  // namespace netc
