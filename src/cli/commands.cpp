@@ -171,7 +171,7 @@ std::vector<CommandDef> define_commands() {
        Operands::Other,
        gather({formats("text|json|markdown")}),
        {{"List them all", "netc ops"}, {"Read one page", "netc ops conv"}},
-       nullptr},
+       ops_command},
       {"init",
        "SCRIPT --seed N -o W.safetensors",
        "Write fresh weights for training",

@@ -3,6 +3,7 @@
 #include "cli/help.h"
 
 #include "engine/engine.h"
+#include "report/table.h"
 
 namespace netc {
 namespace {
@@ -14,19 +15,7 @@ constexpr std::string_view kExitStatus =
     "0 on success; 1 if a script, a data file or a check is at fault; 2 if the command line is wrong, or a file cannot "
     "be opened or written.";
 
-constexpr size_t kWidth = 100;
 constexpr size_t kHelpColumn = 30;
-
-/// Lines after the first are indented.
-std::string wrapped(std::string_view text, size_t indent = 0) {
-  std::string lines;
-  while (text.size() > kWidth - indent) {
-    const size_t space = text.rfind(' ', kWidth - indent);
-    lines += formatted("{}\n{:{}}", text.substr(0, space), "", indent);
-    text.remove_prefix(space + 1);
-  }
-  return formatted("{}{}\n", lines, text);
-}
 
 std::string heading(std::string_view text, bool colour) {
   return colour ? formatted("\x1b[1m{}\x1b[0m", text) : std::string(text);

@@ -106,8 +106,7 @@ OpDef moe_op() {
       .summary = "Mixture of feed-forward experts, a few for each position.",
       .description =
           "`router` scores the experts at each position. The best `top_k` run, and their results are "
-          "averaged by their scores. Only those count towards the multiply-accumulates.\n\n"
-          "Two positional values are `experts, hidden`, but three are `experts, top_k, hidden`.",
+          "averaged by their scores. Only those count towards the multiply-accumulates.",
       .shape = kOnLastAxis,
       .shape_note = kNoImages,
       .args = {arg::extent("experts", "How many experts there are.").at_most(kMaxExperts).positional(), hidden_arg(),

@@ -100,7 +100,7 @@ OpDef define() {
   for (const Arg& refused : refused_args()) args.push_back(refused);
   return {
       .name = "pretrained",
-      .family = "block",
+      .family = "published",
       .summary = "A published ResNet, ViT, BERT, GPT-2 or Llama, with its weights.",
       .description =
           "Reads a timm or transformers checkpoint from disk or from the Hugging Face cache, as in "

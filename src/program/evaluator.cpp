@@ -291,11 +291,13 @@ std::vector<Array> evaluate(const Program& program, const WeightLoader& weights,
       values.push_back(to_array(to_row_major(weights(weight->index), instruction.type.dtype)));
     } else {
       std::vector<const Array*> operands;
+      operands.reserve(instruction.operands.size());
       for (const ValueId operand : instruction.operands) operands.push_back(&values[operand]);
       values.push_back(evaluate(instruction, operands, batch));
     }
   }
   std::vector<Array> outputs;
+  outputs.reserve(program.outputs.size());
   for (const Port& port : program.outputs) outputs.push_back(values[port.value]);
   return outputs;
 }

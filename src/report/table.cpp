@@ -53,6 +53,18 @@ std::string Table::markdown() const {
   return text;
 }
 
+/// Lines after the first are indented.
+std::string wrapped(std::string_view text, size_t indent) {
+  constexpr size_t kWidth = 100;
+  std::string lines;
+  while (text.size() > kWidth - indent) {
+    const size_t space = text.rfind(' ', kWidth - indent);
+    lines += formatted("{}\n{:{}}", text.substr(0, space), "", indent);
+    text.remove_prefix(space + 1);
+  }
+  return formatted("{}{}\n", lines, text);
+}
+
 std::string with_commas(Index count) {
   std::string digits = std::to_string(count);
   for (Index at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");

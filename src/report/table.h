@@ -16,6 +16,9 @@ struct Table {
   [[nodiscard]] std::string markdown() const;
 };
 
+/// One paragraph in lines of at most 100 columns, each but the first indented.
+std::string wrapped(std::string_view text, size_t indent = 0);
+
 /// "1,234,567"
 std::string with_commas(Index count);
 
