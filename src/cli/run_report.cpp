@@ -6,6 +6,7 @@
 
 #include "program/costs.h"
 #include "report/json.h"
+#include "report/table.h"
 
 namespace netc {
 namespace {
@@ -44,13 +45,12 @@ std::vector<Diagnostic> failed_checks(const Job& job, const Options& options) {
 }
 
 std::string verdicts_text(const Job& job) {
-  size_t width = 0;
-  for (const Comparison& comparison : job.comparisons()) width = std::max(width, comparison.result().name.size());
-  std::string text;
+  Table table;
   for (const Comparison& comparison : job.comparisons()) {
-    text += formatted("{:{}}  {}  {}\n", comparison.result().name, width, comparison.passed() ? "matches" : "DIFFERS",
-                      verdict_of(comparison));
+    table.rows.push_back(
+        {comparison.result().name, comparison.passed() ? "matches" : "DIFFERS", verdict_of(comparison)});
   }
+  std::string text = table.rows.empty() ? "" : table.text();
   if (const auto& accuracy = job.accuracy()) {
     text +=
         formatted("Accuracy: {:.2f}% ({} of {})\n", 100 * accuracy->share(), accuracy->correct(), accuracy->total());
@@ -92,7 +92,8 @@ void add_results(Json& document, const Job& job) {
     Json& output = document["outputs"][result.name];
     output["shape"] = result.shape;
     output["dtype"] = name_of(result.dtype);
-    output["first"] = output["last"] = Json::array();
+    output["first"] = Json::array();
+    output["last"] = Json::array();
     for (const double value : preview.first()) output["first"].push_back(value_json(value, result.dtype));
     for (const double value : preview.last()) output["last"].push_back(value_json(value, result.dtype));
   }
@@ -134,19 +135,15 @@ double gigaflops(double macs_per_example, const Job& job, double microseconds) {
 }
 
 std::string nodes_text(const std::vector<std::string>& names) {
-  constexpr size_t kMostListed = 6;
+  constexpr size_t kMostListed = 4;
   return names.size() <= kMostListed ? join(names, " ")
                                      : formatted("{} ... {} ({} nodes)", names.front(), names.back(), names.size());
 }
 
 void add_profile(std::string& text, Json& document, const Job& job, const std::vector<StepProfile>& steps) {
   double total = 0;
-  size_t width = 4;
-  for (const StepProfile& step : steps) {
-    total += step.seconds;
-    width = std::max(width, step.kind.size());
-  }
-  text += formatted("\n{:>4}  {:{}}  {:>10}  {:>6}  {:>7}  nodes\n", "step", "kind", width, "time", "share", "GFLOP/s");
+  for (const StepProfile& step : steps) total += step.seconds;
+  Table table{{{"step", "kind", "nodes", "time", "share", "GFLOP/s"}}, 3};
   Json& list = document["profile"] = Json::array();
   for (const StepProfile& step : steps) {
     std::vector<std::string> names;
@@ -154,9 +151,8 @@ void add_profile(std::string& text, Json& document, const Job& job, const std::v
     for (const int node : step.nodes) names.push_back(job.program().nodes[node]);
     const double share = total > 0 ? step.seconds / total : 0;
     const double rate = gigaflops(step.macs, job, step.seconds * 1e6);
-    text += formatted("{:4}  {:{}}  {:>10}  {:5.1f}%  {:>7}  {}\n", list.size(), step.kind, width,
-                      duration_text(step.seconds * 1e6), 100 * share, step.macs > 0 ? formatted("{:.1f}", rate) : "-",
-                      nodes_text(names));
+    table.rows.push_back({std::to_string(list.size()), step.kind, nodes_text(names), duration_text(step.seconds * 1e6),
+                          formatted("{:.1f}%", 100 * share), step.macs > 0 ? formatted("{:.1f}", rate) : "-"});
     Json& entry = list.emplace_back();
     entry["kind"] = step.kind;
     entry["nodes"] = names;
@@ -164,6 +160,7 @@ void add_profile(std::string& text, Json& document, const Job& job, const std::v
     entry["share"] = share;
     entry["gflops"] = rate;
   }
+  text += "\n" + table.text();
 }
 
 }  // namespace
@@ -187,7 +184,8 @@ int report_bench(const Job& job, const Timing& timing, const Options& options, c
                                job.threads() == 1 ? "" : "s", timing.isa, timing.runs);
   text += formatted("Latency: median {}, min {}, p99 {}\n", duration_text(timing.median_us),
                     duration_text(timing.min_us), duration_text(timing.p99_us));
-  text += formatted("Throughput: {:.1f} examples/s, {:.1f} GFLOP/s\n", per_second, rate);
+  text += formatted("Throughput: {} examples/s, {:.1f} GFLOP/s\n",
+                    per_second < 100 ? formatted("{:.3g}", per_second) : with_commas(std::llround(per_second)), rate);
   Json document;
   document["median_us"] = timing.median_us;
   document["min_us"] = timing.min_us;
