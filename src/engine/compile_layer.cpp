@@ -51,25 +51,51 @@ View outputs_of_phase(const View& image, const Phase& row, const Phase& column) 
 }  // namespace
 
 /// A linear layer after a flatten is a convolution as large as the image, which spares the flatten its copy.
-View Compiler::layer_input(const Instruction& instruction, Layer& layer, Tensor& weight) {
-  const ValueId x = instruction.operands[0];
+std::optional<View> Compiler::unflatten(ValueId x, Layer& layer, Tensor& weight) {
   const Instruction& source = program_.instructions[x];
-  if (layer.is_linear && !views_[x] && is_any_of<prim::Reshape>(source.primitive) && source.type.shape.size() == 2) {
-    const View whole = view(source.operands[0]);
-    if ((whole.rank() == 3 || whole.rank() == 4) && !whole.reshaped(tile_shape(x))) {
-      View image = as_image(planner_, whole, false);
-      const Shape& shape = image.shape;
-      layer.in_channels = shape[kChannels];
-      layer.rows = {Phase{{.in = shape[kHeight], .taps = shape[kHeight]}}};
-      layer.columns = {Phase{{.in = shape[kWidth], .taps = shape[kWidth]}}};
-      const View unfolded = View{.shape = weight.shape, .strides = weight.strides}
-                                .reshaped({1, layer.out_channels, shape[kChannels], shape[kHeight], shape[kWidth]})
-                                .value();
-      weight = {weight.dtype, unfolded.shape, unfolded.strides, weight.data};
-      return image;
+  if (views_[x] || !is_any_of<prim::Reshape>(source.primitive) || source.type.shape.size() != 2) return std::nullopt;
+  const View whole = view(source.operands[0]);
+  if ((whole.rank() != 3 && whole.rank() != 4) || whole.reshaped(tile_shape(x))) return std::nullopt;
+  View image = as_image(planner_, whole, false);
+  Shape shape = image.shape;
+  layer.in_channels = shape[kChannels];
+  layer.rows = {Phase{{.in = shape[kHeight], .taps = shape[kHeight]}}};
+  layer.columns = {Phase{{.in = shape[kWidth], .taps = shape[kWidth]}}};
+  shape[kBatch] = layer.out_channels;
+  const View unfolded = View{.shape = weight.shape, .strides = weight.strides}.reshaped(shape).value().split(0, 1);
+  weight = {weight.dtype, unfolded.shape, unfolded.strides, weight.data};
+  return image;
+}
+
+/// Nearest upsampling is a reshape of [B, C, H, repeats, W, repeats].
+Piece Compiler::as_piece(ValueId x) {
+  const Instruction& source = program_.instructions[x];
+  if (!views_[x] && is_any_of<prim::Reshape>(source.primitive) && source.type.shape.size() == 4) {
+    const View blocks = view(source.operands[0]);
+    const Shape& shape = blocks.shape;
+    if (blocks.rank() == 6 && blocks.strides[3] == 0 && blocks.strides[5] == 0 &&
+        tile_shape(x) == Shape{shape[0], shape[1], shape[2] * shape[3], shape[4] * shape[5]}) {
+      return {blocks.permuted({0, 1, 2, 4}), {shape[3], shape[5]}};
     }
   }
-  return as_image(planner_, view(x), layer.is_linear);
+  return {as_image(planner_, view(x), false)};
+}
+
+std::vector<Piece> Compiler::winograd_input(ValueId x, ImageAxis lanes) {
+  const bool joins = !views_[x] && is_any_of<prim::Concat>(program_.instructions[x].primitive);
+  const Order order = layout(lanes, 4, kChannels);
+  std::vector<Piece> pieces;
+  for (const ValueId part : joins ? program_.instructions[x].operands : std::vector{x}) {
+    View& view = pieces.emplace_back(as_piece(part)).view;
+    if (!view.is_dense(order, lanes == kBatch ? 2 : 1)) view = planner_.copied(view, order);
+  }
+  return pieces;
+}
+
+View Compiler::direct_input(const View& image, const ConvShape& shape, ImageAxis lanes) {
+  const Order order = layout(lanes, 4, kChannels);
+  if (lanes != kChannels) return planner_.in_whole_vectors(image, order);
+  return shape.in_channels > kFewChannels || shape.is_depthwise() ? planner_.in_lanes(image, order) : image;
 }
 
 /// Constants that scale or shift each channel go into the weights: biases, batch norms, gains.
@@ -98,16 +124,15 @@ void Compiler::fuse_affine(Filter& filter, int channel_axis) {
   }
 }
 
-/// A residual or a gate, if it has the output's layout.
-View Compiler::fuse_operand(kernels::Epilogue& epilogue, const Order& order) {
+/// A residual or a gate.
+std::optional<View> Compiler::fuse_operand(kernels::Epilogue& epilogue) {
   const auto next = follower();
-  if (!next || (next->map.function != Function::Add && next->map.function != Function::Multiply)) return {};
-  if (!program_.type(next->others[0]).batched) return {};
-  View operand = view(next->others[0]);
-  if (operand.shape != tile_shape(newest_) || !operand.is_dense(order)) return {};
+  if (!next || (next->map.function != Function::Add && next->map.function != Function::Multiply)) return std::nullopt;
+  const Type& other = program_.type(next->others[0]);
+  if (!other.batched || other.shape != program_.type(newest_).shape) return std::nullopt;
   epilogue.multiplies = next->map.function == Function::Multiply;
   take_in(next->id);
-  return operand;
+  return view(next->others[0]);
 }
 
 void Compiler::fuse_limit(kernels::Epilogue& epilogue) {
@@ -121,43 +146,39 @@ void Compiler::fuse_limit(kernels::Epilogue& epilogue) {
 
 View Compiler::emit_layer(ValueId id, Layer layer) {
   const Instruction& instruction = program_.instructions[id];
+  const ValueId x = instruction.operands[0];
   const ImageAxis lanes = tuning_.lanes.at(id);
   const int rank = static_cast<int>(instruction.type.shape.size());
   const int channel_axis = layer.is_linear ? rank - 1 : 1;
-  const Order order = layout(lanes, rank, channel_axis);
 
-  Filter filter{as_filter(constant(instruction.operands[1]), instruction, layer)};
-  View in = layer_input(instruction, layer, filter.weight);
-  kernels::Epilogue epilogue;
-  fuse_affine(filter, channel_axis);
-  View operand = fuse_operand(epilogue, order);
-  if (operand.buffer >= 0) operand = as_image(planner_, operand, layer.is_linear);
-  fuse_limit(epilogue);
-  View result = planner_.allocate(tile_shape(id), order);
+  Convolution conv{.weights_are_cached = tuning_.weights.cached};
+  Tensor weight = as_filter(constant(instruction.operands[1]), instruction, layer);
+  std::optional<View> image = layer.is_linear ? unflatten(x, layer, weight) : std::nullopt;
+  fuse_affine(conv.filter, channel_axis);
+  View operand;
+  if (const auto found = fuse_operand(conv.epilogue)) {
+    operand = planner_.dense(as_image(planner_, *found, layer.is_linear), layout(lanes, 4, kChannels));
+  }
+  fuse_limit(conv.epilogue);
+  View result = planner_.allocate(tile_shape(id), layout(lanes, rank, channel_axis));
   const View out = as_image(planner_, result, layer.is_linear);
 
-  const Order image_order = layout(lanes, 4, kChannels);
-  const Tensor weight = filter.weight;
   for (const Phase& row : layer.rows) {
     for (const Phase& column : layer.columns) {
-      const ConvShape shape = layer.shape(plan_.tile, row, column);
-      const Method method = best_method(planner_.kernels(), shape, lanes, tuning_.weights);
-      if (method.winograd > 0) {
-        if (!in.is_dense(image_order, lanes == kBatch ? 2 : 1)) in = planner_.copied(in, image_order);
-      } else if (lanes != kChannels || shape.is_depthwise()) {
-        in = planner_.in_whole_vectors(in, image_order);
-      } else if (shape.in_channels > kFewChannels) {
-        in = planner_.in_lanes(in, image_order);
+      conv.shape = layer.shape(plan_.tile, row, column);
+      conv.filter.weight = taps_of_phase(taps_of_phase(weight, 3, row), 4, column);
+      conv.out = outputs_of_phase(out, row, column);
+      conv.operand = outputs_of_phase(operand, row, column);
+      const Method method = best_method(planner_.kernels(), conv.shape, lanes, tuning_.weights);
+      if (method.winograd > 0 && !layer.is_linear) {
+        conv.in = winograd_input(x, lanes);
+        emit_winograd(planner_, conv, method);
+      } else {
+        if (!image) image = as_image(planner_, view(x), layer.is_linear);
+        conv.in = {{direct_input(*image, conv.shape, lanes)}};
+        lanes == kChannels&& conv.shape.is_depthwise() ? emit_depthwise(planner_, conv)
+                                                       : emit_direct(planner_, conv, lanes);
       }
-      filter.weight = taps_of_phase(taps_of_phase(weight, 3, row), 4, column);
-      const Convolution conv{shape,
-                             filter,
-                             in,
-                             outputs_of_phase(out, row, column),
-                             outputs_of_phase(operand, row, column),
-                             epilogue,
-                             tuning_.weights.cached};
-      method.winograd > 0 ? emit_winograd(planner_, conv, method) : emit_direct(planner_, conv, lanes);
     }
   }
   return result;

@@ -54,9 +54,7 @@ Plan Compiler::compile(const Program& program, const WeightLoader& weights, Inde
   Compiler compiler(program, weights, std::max<Index>(batch, 1), plan);
   compiler.emit_inputs();
   for (ValueId id = 0; id < std::ssize(program.instructions); ++id) {
-    const Instruction& instruction = program.instructions[id];
-    if (compiler.uses_[id] > 0 && !compiler.done_[id] && instruction.type.batched && !is_view(instruction.primitive))
-      compiler.emit(id);
+    if (compiler.uses_[id] > 0 && !compiler.done_[id] && !compiler.is_deferred(id)) compiler.emit(id);
   }
   compiler.emit_outputs();
   lay_out_arena(plan);
@@ -95,6 +93,14 @@ Shape Compiler::tile_shape(ValueId id) const {
 
 Tensor Compiler::constant(ValueId id) const { return fold(program_, weights_, id); }
 
+bool Compiler::is_deferred(ValueId id) const {
+  const Instruction& instruction = program_.instructions[id];
+  const auto* concat = std::get_if<prim::Concat>(&instruction.primitive);
+  return !instruction.type.batched || is_view(instruction.primitive) ||
+         (concat != nullptr && concat->axis == kChannels && uses_[id] == 1 && reader_[id] >= 0 &&
+          is_any_of<prim::Conv>(program_.instructions[reader_[id]].primitive));
+}
+
 bool Compiler::is_ready(ValueId id) const {
   while (!done_[id] && program_.type(id).batched) {
     if (!is_view(program_.instructions[id].primitive)) return false;
@@ -122,6 +128,8 @@ const View& Compiler::view(ValueId id) {
       views_[*at] = source.permuted(permute->axes);
     } else if (const auto* slice = std::get_if<prim::Slice>(&instruction.primitive)) {
       views_[*at] = source.sliced(slice->axis, slice->start * (slice->axis == 0 ? plan_.tile : 1), shape[slice->axis]);
+    } else if (const auto* concat = std::get_if<prim::Concat>(&instruction.primitive)) {
+      views_[*at] = emit_concat(*concat, instruction, shape);
     } else {
       views_[*at] =
           is_any_of<prim::Broadcast>(instruction.primitive) ? source.broadcast(shape) : planner_.reshape(source, shape);

@@ -28,9 +28,12 @@ class Compiler {
 
   // In compile_layer.cpp.
   View emit_layer(ValueId id, Layer layer);
-  View layer_input(const Instruction& instruction, Layer& layer, Tensor& weight);
+  std::optional<View> unflatten(ValueId x, Layer& layer, Tensor& weight);
+  Piece as_piece(ValueId x);
+  std::vector<Piece> winograd_input(ValueId x, ImageAxis lanes);
+  View direct_input(const View& image, const ConvShape& shape, ImageAxis lanes);
   void fuse_affine(Filter& filter, int channel_axis);
-  View fuse_operand(kernels::Epilogue& epilogue, const Order& order);
+  std::optional<View> fuse_operand(kernels::Epilogue& epilogue);
   void fuse_limit(kernels::Epilogue& epilogue);
 
   /// A map that is the only reader of the newest value, and has its shape.
@@ -43,7 +46,8 @@ class Compiler {
   [[nodiscard]] std::optional<Follower> follower() const;
   void take_in(ValueId id);
 
-  /// Views and constants are made when they are first needed.
+  /// Views and constants are made when they are first needed. So are the channels that are joined for a convolution.
+  [[nodiscard]] bool is_deferred(ValueId id) const;
   const View& view(ValueId id);
   std::vector<View> views(const std::vector<ValueId>& ids);
   [[nodiscard]] bool is_ready(ValueId id) const;

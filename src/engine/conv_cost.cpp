@@ -34,6 +34,10 @@ double with_traffic(double cycles, double floats, const WeightTraffic& weights) 
 
 double direct_cycles(const kernels::Kernels& kernels, const ConvShape& shape, ImageAxis lanes,
                      const WeightTraffic& weights) {
+  if (lanes == kChannels && shape.is_depthwise()) {
+    const Index pixels = shape.batch * shape.y.out * round_up(shape.x.out, kernels::Depthwise::kPixels);
+    return kCallCycles + real(pixels * ceil_div(shape.groups, kernels.lanes)) * (0.6 * real(shape.taps()) + 3);
+  }
   const bool pointwise = shape.taps() == 1 && shape.x.in == shape.x.out && shape.x.stride == 1;
   const std::vector<Window::Segment> across = shape.x.segments();
   double cycles = 0;
@@ -41,10 +45,7 @@ double direct_cycles(const kernels::Kernels& kernels, const ConvShape& shape, Im
     for (const Window::Segment& x : across) {
       const Index depth = y.taps * x.taps * shape.in_channels;
       const Index pixels = y.count * x.count;
-      if (lanes == kChannels && shape.is_depthwise()) {
-        cycles +=
-            kCallCycles + real(shape.batch * pixels * ceil_div(shape.groups, kernels.lanes)) * (0.7 * real(depth) + 3);
-      } else if (lanes == kChannels) {
+      if (lanes == kChannels) {
         const Index columns = ceil_div(shape.out_channels, kernels.lanes);
         cycles += real(shape.groups) * product_cycles(kernels, shape.batch * pixels, columns, depth, y.taps);
       } else {

@@ -20,11 +20,19 @@ struct Method {
   double cycles = 0;   ///< An estimate.
 };
 
+/// Some of a convolution's input channels, with each pixel repeated. Winograd reads through a concatenation and a
+/// nearest upsampling in this way, so that neither is ever stored.
+struct Piece {
+  View view;
+  prim::Pair repeats{1, 1};
+};
+
 /// `in`, `out` and `operand` are [batch, channels, height, width]. The last two have the same strides.
 struct Convolution {
   ConvShape shape;
   Filter filter;
-  View in, out, operand;
+  std::vector<Piece> in;  ///< For a direct sum, just one, without repeats.
+  View out, operand;
   kernels::Epilogue epilogue;
   bool weights_are_cached;  ///< If not, they are prefetched.
 };
@@ -40,7 +48,16 @@ inline Index width_for_rows(const kernels::Kernels& kernels, Index rows, Index c
   return even_share(columns, narrower && columns != widest ? widest - 1 : widest);
 }
 
+/// Product::upcoming_step, so that the next panel of weights arrives evenly while `rows` use this one.
+inline Index prefetch_step(const kernels::Kernels& kernels, const Index panel_vectors, Index rows) {
+  return std::min(ceil_div(panel_vectors * kernels.lanes, ceil_div(rows, kernels.tile_rows[panel_vectors])),
+                  2 * kernels::kMostLanes);
+}
+
 void emit_direct(Planner& planner, const Convolution& conv, ImageAxis lanes);
+
+/// With the channels in the lanes.
+void emit_depthwise(Planner& planner, const Convolution& conv);
 
 /// Winograd's form of a convolution. A strided one becomes one of stride 1, with each phase of the input as more
 /// channels.

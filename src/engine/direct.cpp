@@ -50,7 +50,6 @@ class Direct {
 
   const kernels::Kernels* kernels_;
   ImageAxis lanes_;
-  bool lanewise_;
   bool prefetches_;
   Place in_, out_, operand_;
   kernels::Epilogue epilogue_;
@@ -60,6 +59,7 @@ class Direct {
   Index in_step_ = 0;
   Index weight_step_ = 0;
   Index panel_vectors_ = 0;
+  Index prefetch_step_ = 0;
   Index slices_ = 1;  // A long sum is added in slices of its depth.
   Index slice_depth_ = 1;
   Index panels_per_task_ = 1;
@@ -76,14 +76,15 @@ class Direct {
 Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
     : kernels_(&planner.kernels()),
       lanes_(lanes),
-      lanewise_(lanes == kChannels && conv.shape.is_depthwise()),
-      prefetches_(!conv.weights_are_cached && lanes == kChannels && !lanewise_),
-      in_(conv.in),
+
+      prefetches_(!conv.weights_are_cached && lanes == kChannels),
+      in_(conv.in[0].view),
       out_(conv.out),
       operand_(conv.operand),
       epilogue_(conv.epilogue) {
   const ConvShape& shape = conv.shape;
-  in_step_ = shape.in_channels == 1 ? conv.in.strides[kWidth] * shape.x.dilation : conv.in.strides[kChannels];
+  in_step_ =
+      shape.in_channels == 1 ? conv.in[0].view.strides[kWidth] * shape.x.dilation : conv.in[0].view.strides[kChannels];
   pack(planner, conv);
 
   // A band is a task's worth of positions, or many more if each task must fetch its weights from afar.
@@ -93,7 +94,7 @@ Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
       prefetches_ ? kLongBand : round_up(ceil_div(kTaskCycles, position_cycles * std::ssize(panels_)), tile);
   for (const Window::Segment& y : shape.y.segments()) {
     for (const Window::Segment& x : shape.x.segments()) {
-      View in = conv.in.sliced(kHeight, y.first * shape.y.stride, y.count, shape.y.stride);
+      View in = conv.in[0].view.sliced(kHeight, y.first * shape.y.stride, y.count, shape.y.stride);
       in = in.sliced(kWidth, x.first * shape.x.stride, x.count, shape.x.stride);
       add_blocks(in, conv.out.sliced(kHeight, y.first, y.count).sliced(kWidth, x.first, x.count),
                  std::min(band, kBlockPositions));
@@ -103,6 +104,7 @@ Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
   Index total = 0;
   for (const Block& block : blocks_) total += block.count;
   const Index share = even_share(total, band);
+  if (prefetches_) prefetch_step_ = std::max<Index>(8, prefetch_step(*kernels_, panel_vectors_, share));
   Index filled = 0;
   for (Index block = 0; block < std::ssize(blocks_); ++block) {
     filled += blocks_[block].count;
@@ -116,31 +118,23 @@ Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
 
 void Direct::pack(Planner& planner, const Convolution& conv) {
   const ConvShape& shape = conv.shape;
-  Filter filter = conv.filter;
-  if (lanewise_) {  // Its groups are the columns of one product.
-    std::swap(filter.weight.shape[0], filter.weight.shape[1]);
-    std::swap(filter.weight.strides[0], filter.weight.strides[1]);
-  }
-  Panels matrix(*kernels_, shape.taps() * shape.in_channels, filter.weight.shape[1]);
-  if (lanewise_) {
-    matrix.vectors = ceil_div(matrix.outputs, kernels_->lanes);
-    matrix.width = matrix.vectors * kernels_->lanes;
-  }
-  bias_ = pack_bias(planner, filter);
-  weights_ = pack_filter(planner, filter, matrix);
+  const Panels matrix(*kernels_, shape.taps() * shape.in_channels, shape.out_channels);
+  bias_ = pack_bias(planner, conv.filter);
+  weights_ = pack_filter(planner, conv.filter, matrix);
   weight_step_ = matrix.width;
   panel_vectors_ = matrix.vectors;
   const Index depth = std::max<Index>(matrix.depth, 1);
-  slice_depth_ = lanewise_ ? depth : even_share(depth, kSliceFloats / (kernels_->panel_vectors * kernels_->lanes));
+  slice_depth_ = even_share(depth, kSliceFloats / (kernels_->panel_vectors * kernels_->lanes));
   slices_ = ceil_div(depth, slice_depth_);
 
   const Index out_stride = conv.out.strides[kChannels];
   channels_ = lanes_ == kChannels ? matrix.as_columns() : matrix.as_rows(out_stride);
   const Index lines = std::ssize(channels_);
   const Index share = lanes_ == kChannels ? matrix.vectors : kRowsInPanel;
-  for (Index group = 0; group < filter.weight.shape[0]; ++group) {
+  for (Index group = 0; group < shape.groups; ++group) {
     for (Index line = 0; line < lines; line += share) {
-      panels_.push_back({line, std::min(share, lines - line), group * shape.in_channels * conv.in.strides[kChannels],
+      panels_.push_back({line, std::min(share, lines - line),
+                         group * shape.in_channels * conv.in[0].view.strides[kChannels],
                          group * matrix.outputs * out_stride, group * matrix.floats(),
                          group * matrix.outputs + line * (lanes_ == kChannels ? kernels_->lanes : 1)});
     }
@@ -155,8 +149,8 @@ void Direct::add_taps(const Convolution& conv, const Window::Segment& y, const W
   std::vector<Run> runs;
   for (Index i = y.first_tap; i < y.first_tap + y.taps; ++i) {
     for (Index j = x.first_tap; j < x.first_tap + x.taps; ++j) {
-      const Run next{(i * shape.y.dilation - shape.y.padding) * conv.in.strides[kHeight] +
-                         (j * shape.x.dilation - shape.x.padding) * conv.in.strides[kWidth],
+      const Run next{(i * shape.y.dilation - shape.y.padding) * conv.in[0].view.strides[kHeight] +
+                         (j * shape.x.dilation - shape.x.padding) * conv.in[0].view.strides[kWidth],
                      (i * shape.x.taps + j) * shape.in_channels, shape.in_channels};
       Run* const last = runs.empty() ? nullptr : &runs.back();
       if (last != nullptr && last->first + last->depth == next.first && last->in + last->depth * in_step_ == next.in) {
@@ -266,11 +260,12 @@ void Direct::run_panel(const Frame& frame, Index band, const Panel& panel) const
       p.bias = bias_ + panel.bias;
       if (slice + 1 == slices_) {
         p.epilogue = epilogue_;
-        if (operand_.buffer >= 0) p.epilogue.operand = frame.at(operand_) + block.out + panel.out;
+        p.epilogue.operand = frame.at(operand_, block.out + panel.out);
       }
       p.upcoming = upcoming;
+      p.upcoming_step = prefetch_step_;
       p.upcoming_count = upcoming_end - upcoming;
-      upcoming = (lanewise_ ? kernels_->lanewise_product : kernels_->product)(p);
+      upcoming = kernels_->product(p);
     }
   }
 }
@@ -291,7 +286,7 @@ void emit_direct(Planner& planner, const Convolution& conv, ImageAxis lanes) {
   const ConvShape& shape = conv.shape;
   const std::string name = shape.taps() == 1 ? "product" : formatted("conv {}x{}", shape.y.taps, shape.x.taps);
   planner.add({.kind = name + lanes_label(lanes),
-               .reads = {conv.in, conv.operand},
+               .reads = {conv.in[0].view, conv.operand},
                .writes = {conv.out},
                .tasks = direct.tasks(),
                .run = std::move(direct),

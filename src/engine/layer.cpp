@@ -49,6 +49,13 @@ std::vector<Window::Segment> Window::segments() const {
   return result;
 }
 
+std::vector<Index> input_offsets(Index count, Index first, Index step, Index extent, Index repeats, Index stride) {
+  std::vector<Index> offsets(count);
+  for (Index i = 0, at = first; i < count; ++i, at += step)
+    offsets[i] = at < 0 || at >= extent ? -1 : at / repeats * stride;
+  return offsets;
+}
+
 std::optional<Layer> as_layer(const Program& program, const Instruction& instruction) {
   const auto* conv = std::get_if<prim::Conv>(&instruction.primitive);
   const bool multiplies = std::holds_alternative<prim::MatMul>(instruction.primitive);

@@ -29,6 +29,10 @@ struct Window {
   [[nodiscard]] std::vector<Segment> segments() const;
 };
 
+/// Where the inputs first + i * step are, for i < count, or -1 if they are padding. The image has `extent` of them,
+/// each stored pixel standing for `repeats`.
+std::vector<Index> input_offsets(Index count, Index first, Index step, Index extent, Index repeats, Index stride);
+
 /// A transposed convolution is an ordinary one for each phase: every `out_step`-th output, from `first_out` on.
 struct Phase {
   Window window;

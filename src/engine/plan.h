@@ -35,8 +35,8 @@ struct Frame {
   float* scratch;  ///< This thread's own, for the length of the task.
 
   /// Null for a default Place.
-  [[nodiscard]] float* at(const Place& place) const {
-    return place.buffer < 0 ? nullptr : buffers[place.buffer] + place.offset;
+  [[nodiscard]] float* at(const Place& place, Index offset = 0) const {
+    return place.buffer < 0 ? nullptr : buffers[place.buffer] + place.offset + offset;
   }
 };
 

@@ -102,9 +102,12 @@ void Planner::copy(const View& from, const View& to) {
 
 View Planner::copied(const View& view, const Order& order) {
   if (home(view) != Buffer::Constant) {
-    View result = allocate(view.shape, order);
-    copy(view, result);
-    return result;
+    const auto [entry, is_new] = copies_.try_emplace({view.buffer, view.offset, view.shape, view.strides, order});
+    if (is_new) {
+      entry->second = allocate(view.shape, order);
+      copy(view, entry->second);
+    }
+    return entry->second;
   }
   float* const data = constant_memory(view.size());
   View result = add_buffer({.home = Buffer::Constant, .data = data}, view.shape, order);
@@ -117,8 +120,7 @@ View Planner::in_lanes(const View& view, const Order& order) {
 }
 
 View Planner::in_whole_vectors(const View& view, const Order& order) {
-  const bool external = home(view) == Buffer::Input || home(view) == Buffer::Output;
-  View result = external ? copied(view, order) : in_lanes(view, order);
+  View result = home(view) == Buffer::Input ? copied(view, order) : in_lanes(view, order);
   plan_.buffers[result.buffer].overread = true;
   return result;
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <tuple>
+
 #include "base/tensor.h"
 #include "engine/plan.h"
 
@@ -45,6 +48,7 @@ class Planner {
   View add_buffer(Buffer buffer, const Shape& shape, const Order& order);
 
   Plan& plan_;
+  std::map<std::tuple<int, Index, Shape, Strides, Order>, View> copies_;  // Readers that want one layout share a copy.
   float* free_constants_ = nullptr;
   Index free_floats_ = 0;
 };

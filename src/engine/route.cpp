@@ -6,9 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/convolution.h"
 #include "engine/elementwise.h"
-#include "engine/filter.h"
-#include "engine/sweep.h"
 
 namespace netc::engine {
 namespace {
@@ -124,7 +123,8 @@ View emit_experts(Planner& planner, const Routing& routing, const std::function<
                                         packed[expert].second + panel * matrix.width,
                                         {frame.at(by), true},
                                         packed[expert].first + (panel + 1) * panel_floats,
-                                        panel_floats});
+                                        panel_floats,
+                                        prefetch_step(kernels, matrix.vectors, count)});
                      }
                    },
                .multiplies = true});

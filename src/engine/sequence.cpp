@@ -194,7 +194,7 @@ View emit_scan(Planner& planner, const std::vector<View>& operands) {
            [=, &kernels = planner.kernels(), positions = shape[kPosition],
             decay_step = views[kDecay].shape[kFeature] > 1 ? 1 : 0](const Frame& frame, Index task) {
              sweep.run(task, [&](const Offsets& at, Index, Index length) {
-               const auto of = [&](size_t i) { return kernels::Scan::Sequence{frame.at(places[i]) + at[i], steps[i]}; };
+               const auto of = [&](size_t i) { return kernels::Scan::Sequence{frame.at(places[i], at[i]), steps[i]}; };
                kernels.scan({of(kQ), of(kK), of(kV), of(kDecay), of(kBeta), decay_step,
                              frame.at(places[kOut]) + at[kOut], steps[kOut], positions, depth, length, frame.scratch});
              });

@@ -25,30 +25,36 @@ Loop take_loop(std::vector<Loop>& loops, Index position) {
   return loop;
 }
 
-Sweep::Sweep(std::vector<Loop> outer, const Cut& rows, const Cut& columns, Index grain)
-    : outer_(std::move(outer)), rows_(rows), columns_(columns) {
-  for (const Loop& loop : outer_) blocks_ *= loop.count;
-  for (Cut* cut : {&rows_, &columns_}) {
-    cut->most = std::min(cut->most, cut->loop.count);
-    blocks_ *= ceil_div(cut->loop.count, cut->most);
+Sweep::Sweep(const std::vector<Loop>& outer, const Cut& rows, const Cut& columns, Index grain) : cuts_{columns, rows} {
+  for (auto loop = outer.rbegin(); loop != outer.rend(); ++loop) cuts_.push_back({*loop, 1});
+  for (Cut& cut : cuts_) {
+    cut.most = std::min(cut.most, cut.loop.count);
+    blocks_ *= ceil_div(cut.loop.count, cut.most);
   }
-  blocks_per_task_ = even_share(blocks_, grain / (rows_.most * columns_.most));
+  blocks_per_task_ = even_share(blocks_, grain / (cuts_[kRows].most * cuts_[kColumns].most));
 }
 
-Sweep::Block Sweep::locate(Index index) const {
-  Block block{};
-  const auto advance = [&](const Loop& loop, Index step) {
-    if (step == loop.count) return step;
-    const Index turns = ceil_div(loop.count, step);
-    const Index first = index % turns * step;
-    index /= turns;
-    for (size_t view = 0; view < kMostViews; ++view) block.offsets[view] += first * loop.strides[view];
-    return std::min(step, loop.count - first);
-  };
-  block.columns = advance(columns_.loop, columns_.most);
-  block.rows = advance(rows_.loop, rows_.most);
-  for (size_t loop = outer_.size(); loop-- > 0;) advance(outer_[loop], 1);
-  return block;
+void Sweep::move(Cursor& cursor, size_t loop, Index turns) const {
+  cursor.turns[loop] += turns;
+  for (size_t view = 0; view < kMostViews; ++view) cursor.offsets[view] += turns * cuts_[loop].loop.strides[view];
+}
+
+Sweep::Cursor Sweep::seek(Index block) const {
+  Cursor cursor;
+  for (size_t loop = 0; block > 0; ++loop) {
+    const Index blocks = ceil_div(cuts_[loop].loop.count, cuts_[loop].most);
+    move(cursor, loop, block % blocks * cuts_[loop].most);
+    block /= blocks;
+  }
+  return cursor;
+}
+
+void Sweep::advance(Cursor& cursor) const {
+  size_t loop = 0;
+  for (; cursor.turns[loop] + cuts_[loop].most >= cuts_[loop].loop.count; ++loop) {
+    if (cursor.turns[loop] > 0) move(cursor, loop, -cursor.turns[loop]);
+  }
+  move(cursor, loop, cuts_[loop].most);
 }
 
 }  // namespace netc::engine

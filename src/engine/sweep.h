@@ -10,6 +10,7 @@
 
 namespace netc::engine {
 
+constexpr size_t kMostLoops = 10;
 constexpr size_t kMostViews = 8;
 using Offsets = std::array<Index, kMostViews>;  ///< One for each view.
 
@@ -31,35 +32,39 @@ class Sweep {
   struct Cut {
     Loop loop;
     Index most;  ///< The turns in one block.
+
+    [[nodiscard]] Index size_at(Index turn) const { return std::min(most, loop.count - turn); }
   };
 
   /// A task has about `grain` turns in all.
-  Sweep(std::vector<Loop> outer, const Cut& rows, const Cut& columns, Index grain);
+  Sweep(const std::vector<Loop>& outer, const Cut& rows, const Cut& columns, Index grain);
 
   [[nodiscard]] Index tasks() const { return ceil_div(blocks_, blocks_per_task_); }
-  [[nodiscard]] const Offsets& row_strides() const { return rows_.loop.strides; }
-  [[nodiscard]] const Offsets& column_strides() const { return columns_.loop.strides; }
+  [[nodiscard]] const Offsets& row_strides() const { return cuts_[kRows].loop.strides; }
+  [[nodiscard]] const Offsets& column_strides() const { return cuts_[kColumns].loop.strides; }
 
   /// Calls `body(offsets, rows, columns)` for each block of a task.
   template <class Body>
   void run(Index task, Body body) const {
-    if (blocks_ == 1) return body(Offsets{}, rows_.loop.count, columns_.loop.count);
-    for (Index index = task * blocks_per_task_; index < std::min(blocks_, (task + 1) * blocks_per_task_); ++index) {
-      const Block block = locate(index);
-      body(block.offsets, block.rows, block.columns);
+    const Index first = task * blocks_per_task_;
+    Cursor cursor = seek(first);
+    for (Index left = std::min(blocks_per_task_, blocks_ - first); left > 0; --left) {
+      body(cursor.offsets, cuts_[kRows].size_at(cursor.turns[kRows]), cuts_[kColumns].size_at(cursor.turns[kColumns]));
+      if (left > 1) advance(cursor);
     }
   }
 
  private:
-  struct Block {
-    Offsets offsets;
-    Index rows, columns;
+  enum : std::uint8_t { kColumns, kRows };
+  struct Cursor {
+    Offsets offsets{};
+    std::array<Index, kMostLoops> turns{};  // The first turn of the block, in each loop.
   };
-  [[nodiscard]] Block locate(Index index) const;
+  [[nodiscard]] Cursor seek(Index block) const;
+  void advance(Cursor& cursor) const;
+  void move(Cursor& cursor, size_t loop, Index turns) const;
 
-  std::vector<Loop> outer_;
-  Cut rows_;
-  Cut columns_;
+  std::vector<Cut> cuts_;  // Innermost first. Those after the rows take one turn at a time.
   Index blocks_ = 1;
   Index blocks_per_task_ = 1;
 };

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::array kLayouts{kChannels, kBatch, kWidth};
 constexpr double kNever = std::numeric_limits<double>::infinity();
-constexpr double kStepCycles = 200;
+constexpr double kStepCycles = 120;
 constexpr double kMostTileFloats = 4 << 20;  // For a step's operands, unless one example needs more.
 
 /// An instruction that does work on each tile. Sizes are those of one example.
@@ -19,6 +19,9 @@ struct Work {
   std::optional<Layer> layer;
   double in_floats, out_floats;
   bool needs_channels;  // Its last axis must be in the lanes.
+  bool blends_pixels;   // Its pixels must not be.
+
+  [[nodiscard]] bool cares_for_layout() const { return layer || needs_channels || blends_pixels; }
 };
 
 std::vector<Work> list_work(const Program& program, const std::vector<int>& uses) {
@@ -33,7 +36,8 @@ std::vector<Work> list_work(const Program& program, const std::vector<int>& uses
                       instruction.primitive);
     const Type& in = program.type(instruction.operands[0]);
     work.push_back({id, std::move(layer), in.batched ? static_cast<double>(element_count(in.shape)) : 0,
-                    static_cast<double>(element_count(instruction.type.shape)), needs_channels});
+                    static_cast<double>(element_count(instruction.type.shape)), needs_channels,
+                    is_any_of<prim::Pool, prim::Sample>(instruction.primitive)});
   }
   return work;
 }
@@ -67,7 +71,7 @@ class Tuner {
     const Work* previous = nullptr;
     for (const Work& item : work_) {
       tuning.tile_cycles += traffic(item, tile);
-      if (!item.layer && !item.needs_channels) continue;
+      if (!item.cares_for_layout()) continue;
       if (previous == nullptr) best = port_costs(item, item.in_floats, true, tile);
       const auto cheapest = static_cast<size_t>(std::ranges::min_element(best) - best.begin());
       std::array<double, 3> next{};
@@ -86,7 +90,7 @@ class Tuner {
     auto layout = static_cast<size_t>(std::ranges::min_element(best) - best.begin());
     tuning.tile_cycles += best[layout];
     for (auto item = work_.rbegin(); item != work_.rend(); ++item) {
-      if (!item->layer && !item->needs_channels) continue;
+      if (!item->cares_for_layout()) continue;
       tuning.lanes[item->id] = kLayouts[layout];
       layout = came_from.back()[layout];
       came_from.pop_back();
@@ -105,6 +109,7 @@ class Tuner {
   /// Of moving between each layout and the caller's, which is row-major.
   [[nodiscard]] std::array<double, 3> port_costs(const Work& item, double floats, bool entering, Index tile) const {
     const double moved = transposition(floats, tile);
+    if (item.blends_pixels) return {moved, moved, 0};
     if (!item.layer || item.layer->is_linear) return {0, moved, moved};
     return {entering && item.layer->in_channels <= kFewChannels ? 0 : moved, moved, entering ? moved / 2 : 0};
   }
@@ -112,7 +117,7 @@ class Tuner {
   /// The fixed cost of a step, and that of its operands' trips beyond the first-level cache.
   [[nodiscard]] double traffic(const Work& item, Index tile) const {
     const double floats = (item.in_floats + item.out_floats) * static_cast<double>(tile);
-    const double per_line = floats <= 8 << 10             ? 0.5
+    const double per_line = floats <= 16 << 10            ? 0.4
                             : floats <= kCachedFloats     ? 0.8
                             : floats <= 2 * kCachedFloats ? 1.5
                                                           : 2.5;
@@ -120,9 +125,11 @@ class Tuner {
   }
 
   [[nodiscard]] double cycles(const Work& item, ImageAxis lanes, Index tile) const {
+    if (item.blends_pixels) return lanes == kWidth ? 1.2 * transposition(item.in_floats, tile) : 0;
     if (!item.layer) return lanes == kChannels ? 8 * vectors(item.out_floats, tile) : kNever;
     const Layer& layer = *item.layer;
-    if (lanes == kBatch && tile * layer.parts == 1) return kNever;
+    // Rows of a large power of two would all fall on the same few sets of the cache.
+    if (lanes == kBatch && (tile * layer.parts == 1 || tile % 128 == 0)) return kNever;
     if (lanes == kWidth &&
         (layer.columns.size() > 1 || layer.columns[0].window.stride > 1 || layer.columns[0].window.out == 1))
       return kNever;
@@ -145,16 +152,17 @@ Tuning tune(const Program& program, const std::vector<int>& uses, Index batch, c
   const Tuner tuner(program, uses, kernels);
   if (mixes_samples(program)) return tuner.at(batch);
 
-  // Each power of two and three times it, as it is and evened out over the batch. A short last tile costs a whole one.
+  // Sizes that share the batch out evenly, since a short last tile costs a whole one, and sizes that fill the lanes.
   const auto most =
       std::clamp<Index>(static_cast<Index>(kMostTileFloats / tuner.largest_step()), 1, std::min<Index>(batch, 4096));
   std::set<Index> tiles{even_share(batch, most)};
   for (Index power = 1; power <= most; power *= 2) {
     for (const Index size : {power, 3 * power}) {
-      if (size > most) continue;
-      tiles.insert(even_share(batch, size));
-      if (size % kernels.lanes == 0) tiles.insert(size);
+      if (size <= most) tiles.insert(even_share(batch, size));
     }
+  }
+  for (const Index vectors : {1, 2, 3, 4, 6, 9, 12}) {
+    if (vectors * kernels.lanes <= most) tiles.insert(vectors * kernels.lanes);
   }
 
   Tuning best;

@@ -3,12 +3,27 @@
 #include "base/text.h"
 #include "engine/convolution.h"
 #include "engine/winograd_filter.h"
+#include "kernels/winograd_points.h"
 
 namespace netc::engine {
 namespace {
 
 using kernels::Line;
 using kernels::Product;
+
+/// How the transforms reach an image: the output, or one phase of one piece of the input.
+struct Access {
+  Place place;
+  Index image_stride;
+  Index length;  ///< Of one pixel.
+  std::vector<Index> rows, columns;
+};
+
+/// Those of one phase, as far as any tile reaches.
+std::vector<Index> offsets_along(const Window& window, Index phase, Index repeats, Index stride) {
+  return input_offsets(window.out + 2 * kernels::kLargestTile, phase - window.padding, window.stride, window.in,
+                       repeats, stride);
+}
 
 /// One of the three stages, on a range of tiles whose transforms are together in memory.
 class Winograd {
@@ -26,9 +41,9 @@ class Winograd {
   void transform_outputs(const Frame& frame, Index first, Index count, Index at, const float* slots) const;
 
  private:
-  /// Calls `body(image, tiles, index)` for each part of a range that lies in one row of one image.
+  /// Calls `body(image, tiles, offset in a slot)` for each part of a range that lies in one row of one image.
   template <class Body>
-  void for_each_tile_row(Index first, Index count, Body body) const;
+  void for_each_tile_row(const Access& access, Index tile_stride, Index first, Index count, Body body) const;
   void repair(const Frame& frame, Index image, const kernels::TileRow& tiles) const;
 
   const kernels::Kernels* kernels_;
@@ -38,12 +53,15 @@ class Winograd {
   Index samples_;  // In one pixel.
   Index tiles_;
   Panels matrix_;
+  Index in_floats_, out_floats_;  // Of one tile at one position.
   Index block_ = 0;
   Index slot_ = 0;
   const float* bias_;
   const float* weights_;
   std::vector<Line> channels_;
   std::vector<Line> positions_;
+  std::vector<Access> inputs_;
+  Access output_;
 };
 
 Winograd::Winograd(Planner& planner, Convolution conv, const Method& method)
@@ -54,68 +72,61 @@ Winograd::Winograd(Planner& planner, Convolution conv, const Method& method)
       samples_(lanes_ == kBatch ? conv_.shape.batch : 1),
       tiles_(conv_.shape.batch / samples_ * form_.tile_rows * form_.tile_columns),
       matrix_(*kernels_, form_.phases * conv_.shape.in_channels, conv_.shape.out_channels),
+      in_floats_(round_up(matrix_.depth * samples_, kernels_->lanes)),
+      out_floats_(round_up(matrix_.outputs * samples_, kernels_->lanes)),
       bias_(pack_bias(planner, conv_.filter, samples_)),
       weights_(pack_winograd_filter(planner, conv_, form_, matrix_)),
       channels_(lanes_ == kChannels ? matrix_.as_columns() : matrix_.as_rows(samples_)) {
   Tensor& stored = conv_.filter.weight;  // For repairs, which read it as floats.
   if (stored.dtype != DType::Float32 || !stored.is_aligned()) stored = to_row_major(stored, DType::Float32);
-  const Index in_floats = round_up(matrix_.depth * samples_, kernels_->lanes);
-  const Index out_floats = round_up(matrix_.outputs * samples_, kernels_->lanes);
+  const auto access = [&](const Piece& piece, const Window& y, const Window& x, Index phase) {
+    const View& view = piece.view;
+    return Access{view, view.strides[kBatch], view.shape[kChannels] * samples_,
+                  offsets_along(y, phase / x.stride, piece.repeats[0], view.strides[kHeight]),
+                  offsets_along(x, phase % x.stride, piece.repeats[1], view.strides[kWidth])};
+  };
+  const ConvShape& shape = conv_.shape;
+  for (Index phase = 0; phase < form_.phases; ++phase) {
+    for (const Piece& piece : conv_.in) inputs_.push_back(access(piece, shape.y, shape.x, phase));
+  }
+  output_ = access({conv_.out}, {shape.y.out, shape.y.out}, {shape.x.out, shape.x.out}, 0);
+
   block_ = winograd_block(*kernels_, conv_.shape, form_, lanes_);
-  slot_ = block_ * std::max(in_floats, out_floats);
+  slot_ = block_ * std::max(in_floats_, out_floats_);
   slot_ = (ceil_div(slot_, kernels::kMostLanes) | 1) *
           kernels::kMostLanes;  // An odd number of lines spreads over the cache.
   for (Index tile = 0; tile < block_; ++tile) {
     for (Index sample = 0; sample < samples_; sample += kernels_->lanes) {
       positions_.push_back(
-          {tile * in_floats + sample, tile * out_floats + sample, std::min(kernels_->lanes, samples_ - sample)});
+          {tile * in_floats_ + sample, tile * out_floats_ + sample, std::min(kernels_->lanes, samples_ - sample)});
     }
   }
 }
 
 template <class Body>
-void Winograd::for_each_tile_row(Index first, Index count, Body body) const {
-  kernels::TileRow tiles{
-      .size = form_.size, .outputs = form_.outputs, .two_axes = form_.two_axes, .position_stride = slot_};
-  for (Index done = 0; done < count; done += tiles.tiles) {
-    const Index row = (first + done) / form_.tile_columns;
-    const Index column = (first + done) % form_.tile_columns;
+void Winograd::for_each_tile_row(const Access& access, Index tile_stride, Index first, Index count, Body body) const {
+  kernels::TileRow tiles{form_.size, form_.outputs, form_.two_axes, 0, access.length, slot_, tile_stride};
+  Index image = first / (form_.tile_rows * form_.tile_columns);
+  Index row = first / form_.tile_columns % form_.tile_rows;
+  Index column = first % form_.tile_columns;
+  for (Index done = 0; done < count; done += tiles.tiles, column = 0) {
     tiles.tiles = std::min(count - done, form_.tile_columns - column);
-    tiles.y = row % form_.tile_rows * (form_.two_axes ? form_.outputs : 1);
-    tiles.x = column * form_.outputs;
-    body(row / form_.tile_rows, tiles, done);
+    tiles.rows = &access.rows[row * (form_.two_axes ? form_.outputs : 1)];
+    tiles.columns = &access.columns[column * form_.outputs];
+    body(image, tiles, done * tile_stride);
+    if (++row < form_.tile_rows) continue;
+    row = 0;
+    ++image;
   }
 }
 
 void Winograd::transform_inputs(const Frame& frame, Index first, Index count, Index at, float* slots) const {
-  const View& in = conv_.in;
-  const Window& y = conv_.shape.y;
-  const Window& x = conv_.shape.x;
-  // Phase p holds the inputs p - padding + i * stride: the first that exists, and its i.
-  const auto phase_start = [](const Window& window, Index phase) {
-    const Index i = ceil_div(std::max<Index>(0, window.padding - phase), window.stride);
-    return std::pair{phase - window.padding + i * window.stride, i};
-  };
-  const Index phases_across = x.stride;
-  for (Index phase = 0; phase < form_.phases; ++phase) {
-    const auto top = phase_start(y, phase / phases_across);
-    const auto left = phase_start(x, phase % phases_across);
-    const float* const origin = frame.at(in) + top.first * in.strides[kHeight] + left.first * in.strides[kWidth];
-    const Index height = ceil_div(std::max<Index>(0, y.in - top.first), y.stride);
-    const Index width = ceil_div(std::max<Index>(0, x.in - left.first), x.stride);
-    const Index length = conv_.shape.in_channels * samples_;
-    for_each_tile_row(first, count, [&](Index image, kernels::TileRow tiles, Index index) {
-      tiles.length = length;
-      tiles.tile_stride = round_up(length * form_.phases, kernels_->lanes);
-      tiles.height = height;
-      tiles.width = width;
-      tiles.row_stride = in.strides[kHeight] * y.stride;
-      tiles.pixel_stride = in.strides[kWidth] * x.stride;
-      tiles.y -= top.second;
-      tiles.x -= left.second;
-      kernels_->winograd_input(tiles, origin + image * in.strides[kBatch],
-                               slots + (at + index) * tiles.tile_stride + phase * length);
+  slots += at * in_floats_;
+  for (const Access& in : inputs_) {
+    for_each_tile_row(in, in_floats_, first, count, [&](Index image, const kernels::TileRow& tiles, Index offset) {
+      kernels_->winograd_input(tiles, frame.at(in.place) + image * in.image_stride, slots + offset);
     });
+    slots += in.length;
   }
 }
 
@@ -141,24 +152,18 @@ void Winograd::multiply(Index position, Index count, const float* in, float* out
   if (!conv_.weights_are_cached || form_.positions() * matrix_.floats() > kCachedFloats) {
     p.upcoming = weights + matrix_.depth * matrix_.width;
     p.upcoming_count = matrix_.floats();
+    p.upcoming_step = prefetch_step(*kernels_, matrix_.vectors, lines);
   }
   kernels_->product(p);
 }
 
 void Winograd::transform_outputs(const Frame& frame, Index first, Index count, Index at, const float* slots) const {
-  const View& out = conv_.out;
-  for_each_tile_row(first, count, [&](Index image, kernels::TileRow tiles, Index index) {
-    tiles.length = matrix_.outputs * samples_;
-    tiles.tile_stride = round_up(tiles.length, kernels_->lanes);
-    tiles.height = out.shape[kHeight];
-    tiles.width = out.shape[kWidth];
-    tiles.row_stride = out.strides[kHeight];
-    tiles.pixel_stride = out.strides[kWidth];
-    const Index offset = image * out.strides[kBatch];
+  for_each_tile_row(output_, out_floats_, first, count, [&](Index image, const kernels::TileRow& tiles, Index offset) {
+    const Index start = image * output_.image_stride;
     kernels::Epilogue epilogue = conv_.epilogue;
-    if (conv_.operand.buffer >= 0) epilogue.operand = frame.at(conv_.operand) + offset;
-    if (!kernels_->winograd_output(tiles, slots + (at + index) * tiles.tile_stride, bias_, epilogue,
-                                   frame.at(out) + offset)) {
+    epilogue.operand = frame.at(conv_.operand, start);
+    if (!kernels_->winograd_output(tiles, slots + at * out_floats_ + offset, bias_, epilogue,
+                                   frame.at(output_.place) + start)) {
       repair(frame, image, tiles);
     }
   });
@@ -166,13 +171,13 @@ void Winograd::transform_outputs(const Frame& frame, Index first, Index count, I
 
 /// The transforms spread a NaN or an infinity over its whole tile, so these tiles are summed again directly.
 void Winograd::repair(const Frame& frame, Index image, const kernels::TileRow& tiles) const {
-  View area = conv_.out.sliced(kBatch, image, samples_);
-  area = area.sliced(kHeight, tiles.y, std::min(tiles.two_axes ? tiles.outputs : 1, tiles.height - tiles.y));
-  area = area.sliced(kWidth, tiles.x, std::min(tiles.tiles * tiles.outputs, tiles.width - tiles.x));
+  const Index top = tiles.rows - output_.rows.data();
+  const Index left = tiles.columns - output_.columns.data();
+  const Index bottom = std::min(top + (tiles.two_axes ? tiles.outputs : 1), conv_.shape.y.out);
+  const Index right = std::min(left + tiles.tiles * tiles.outputs, conv_.shape.x.out);
   for (Index sample = image; sample < image + samples_; ++sample) {
-    for (Index y = tiles.y; y < tiles.y + area.shape[kHeight]; ++y) {
-      for (Index x = tiles.x; x < tiles.x + area.shape[kWidth]; ++x)
-        sum_directly(*kernels_, frame, conv_, sample, y, x);
+    for (Index y = top; y < bottom; ++y) {
+      for (Index x = left; x < right; ++x) sum_directly(*kernels_, frame, conv_, sample, y, x);
     }
   }
 }
@@ -217,10 +222,12 @@ void emit_winograd(Planner& planner, const Convolution& conv, const Method& meth
   const Index slot = winograd->slot();
   const std::string kind = formatted("winograd {}F({},{}){}", form.two_axes ? "2-D " : "", form.outputs,
                                      form.size - form.outputs + 1, lanes_label(method.lanes));
+  std::vector<Place> sources{conv.operand};
+  for (const Piece& piece : conv.in) sources.emplace_back(piece.view);
   if (block < tiles) {
     // Each position's products take the place of the inputs of the one before.
     planner.add({.kind = kind,
-                 .reads = {conv.in, conv.operand},
+                 .reads = sources,
                  .writes = {conv.out},
                  .tasks = ceil_div(tiles, block),
                  .run =
@@ -244,7 +251,7 @@ void emit_winograd(Planner& planner, const Convolution& conv, const Method& meth
   const Index position_share =
       even_share(positions, ceil_div(kTaskCycles * positions, static_cast<Index>(method.cycles) + 1));
   planner.add({.kind = "winograd input",
-               .reads = {conv.in},
+               .reads = sources,
                .writes = {inputs},
                .tasks = ceil_div(tiles, share),
                .run = [=](const Frame& frame, Index task) {
@@ -262,8 +269,9 @@ void emit_winograd(Planner& planner, const Convolution& conv, const Method& meth
                      }
                    },
                .multiplies = true});
+  sources.push_back(products);
   planner.add({.kind = "winograd output",
-               .reads = {products, conv.in, conv.operand},
+               .reads = sources,
                .writes = {conv.out},
                .tasks = ceil_div(tiles, share),
                .run = [=](const Frame& frame, Index task) {

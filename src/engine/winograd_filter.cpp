@@ -75,7 +75,6 @@ void sum_directly(const kernels::Kernels& kernels, const Frame& frame, const Con
                   Index x) {
   const ConvShape& shape = conv.shape;
   const Tensor& weight = conv.filter.weight;
-  const Strides& in = conv.in.strides;
   const Strides& out = conv.out.strides;
   for (Index channel = 0; channel < shape.out_channels; ++channel) {
     float sum = 0;
@@ -85,10 +84,15 @@ void sum_directly(const kernels::Kernels& kernels, const Frame& frame, const Con
       const Index row = y * shape.y.stride - shape.y.padding + i;
       const Index column = x * shape.x.stride - shape.x.padding + j;
       if (row < 0 || row >= shape.y.in || column < 0 || column >= shape.x.in) continue;
-      const float* const pixel = frame.at(conv.in) + sample * in[kBatch] + row * in[kHeight] + column * in[kWidth];
-      const float* const factors =
+      const float* factor =
           weight.as<float>() + channel * weight.strides[1] + i * weight.strides[3] + j * weight.strides[4];
-      for (Index c = 0; c < shape.in_channels; ++c) sum += pixel[c * in[kChannels]] * factors[c * weight.strides[2]];
+      for (const auto& [view, repeats] : conv.in) {
+        const Strides& in = view.strides;
+        const float* const pixel =
+            frame.at(view) + sample * in[kBatch] + row / repeats[0] * in[kHeight] + column / repeats[1] * in[kWidth];
+        for (Index c = 0; c < view.shape[kChannels]; ++c, factor += weight.strides[2])
+          sum += pixel[c * in[kChannels]] * *factor;
+      }
     }
     if (!conv.filter.scale.empty()) sum *= conv.filter.scale[channel];
     if (!conv.filter.bias.empty()) sum += conv.filter.bias[channel];
@@ -111,7 +115,7 @@ void sum_directly(const kernels::Kernels& kernels, const Frame& frame, const Con
                             kernels::Product::RowBias,
                             &sum,
                             conv.epilogue};
-    if (conv.operand.buffer >= 0) finish.epilogue.operand = frame.at(conv.operand) + offset;
+    finish.epilogue.operand = frame.at(conv.operand, offset);
     kernels.product(finish);
   }
 }

@@ -7,23 +7,22 @@ namespace {
 
 NETC_INLINE Vec hard_swish(Vec x) { return x * clamp(multiply_add(x, Vec(1.F / 6), Vec(.5F)), Vec(0.F), Vec(1.F)); }
 
-/// Applies the epilogue to sums that are in registers, and stores them. `each(visit)` calls `visit(sum, offset, part)`
-/// on every one, so that the epilogue's branches are taken once for all.
+/// Applies the epilogue to sums that are in registers, and stores them. `each(array, visit)` calls
+/// `visit(sum, its place in the array, part)` on every one, so that the epilogue's branches are taken once for all.
 template <class Each>
 NETC_INLINE void finish(const Epilogue& epilogue, float* out, Each each) {
-  if (const float* const operand = epilogue.operand) {
-    if (epilogue.multiplies) {
-      each([=](Vec& sum, Index offset, auto part) { sum *= part.load(operand + offset); });
-    } else {
-      each([=](Vec& sum, Index offset, auto part) { sum += part.load(operand + offset); });
-    }
+  if (epilogue.operand != nullptr && epilogue.multiplies) {
+    each(epilogue.operand, [](Vec& sum, const float* at, Part part) { sum *= part.load(at); });
+  } else if (epilogue.operand != nullptr) {
+    each(epilogue.operand, [](Vec& sum, const float* at, Part part) { sum += part.load(at); });
   }
   if (epilogue.limit == Epilogue::Clamp) {
-    each([low = Vec(epilogue.low), high = Vec(epilogue.high)](Vec& sum, Index, auto) { sum = clamp(sum, low, high); });
+    each(out,
+         [low = Vec(epilogue.low), high = Vec(epilogue.high)](Vec& sum, float*, Part) { sum = clamp(sum, low, high); });
   } else if (epilogue.limit == Epilogue::HardSwish) {
-    each([](Vec& sum, Index, auto) { sum = hard_swish(sum); });
+    each(out, [](Vec& sum, float*, Part) { sum = hard_swish(sum); });
   }
-  each([=](Vec& sum, Index offset, auto part) { part.store(out + offset, sum); });
+  each(out, [](Vec& sum, float* at, Part part) { part.store(at, sum); });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Compiled once per instruction set, with NETC_ISA as its name.
 
 #include "base/convert_inl.h"
+#include "kernels/depthwise.h"
 #include "kernels/map.h"
 #include "kernels/product.h"
 #include "kernels/reduce.h"
@@ -27,7 +28,7 @@ extern constinit const Kernels kKernels{
     .panel_vectors = kPanelVectors,
     .tile_rows = {0, tile_rows(1), tile_rows(2), tile_rows(3), tile_rows(4)},
     .product = product,
-    .lanewise_product = lanewise_product,
+    .depthwise = depthwise,
     .map = map,
     .transpose = transpose,
     .reduce = reduce,

@@ -51,6 +51,25 @@ struct Product {
   Epilogue epilogue;
   const float* upcoming = nullptr;  ///< Memory to bring into the cache meanwhile.
   Index upcoming_count = 0;
+  Index upcoming_step = 0;  ///< The floats to fetch with each term of each tile. At most two cache lines.
+};
+
+/// A convolution of each channel with its own filter, for a block of pixels.
+struct Depthwise {
+  static constexpr Index kPixels = 8;  ///< Done together. x.offsets must reach that far past the last output.
+  struct Axis {
+    const Index*
+        offsets;  ///< Output o reads the input at offsets[o * stride + tap * dilation], unless that is negative.
+    Index outputs, taps, stride, dilation, out_stride;
+  };
+  const float* in;
+  Axis y, x;
+  Index length;  ///< The channels.
+  const float* weights;
+  Index weight_step;  ///< From tap to tap.
+  const float* bias;
+  float* out;
+  Epilogue epilogue;
 };
 
 struct Operand {
@@ -169,8 +188,9 @@ struct TileRow {
   Index tiles;
   Index length;  ///< The adjacent floats of one pixel.
   Index position_stride, tile_stride;
-  Index height, width, row_stride, pixel_stride;  ///< The image.
-  Index y, x;                                     ///< The first tile's corner. Outside the image are zeros.
+  /// The offsets of the image's rows and columns, from the first tile's corner on. A negative one is outside the image.
+  const Index* rows;
+  const Index* columns;
 };
 
 struct Kernels {
@@ -181,8 +201,7 @@ struct Kernels {
 
   /// Returns how far it got in Product::upcoming.
   const float* (*product)(const Product&);
-  /// As `product`, but the "scalars" are vectors too, at row.in + column.in + tap.scalar. For depthwise convolution.
-  const float* (*lanewise_product)(const Product&);
+  void (*depthwise)(const Depthwise&);
   void (*map)(const Map&);
   void (*transpose)(const Transpose&);
   void (*reduce)(const Reduce&);

@@ -28,6 +28,14 @@ NETC_INLINE Pack each(Formula formula, const Packs&... packs) {
   return result;
 }
 
+template <class Combine>
+NETC_INLINE Vec across_pack(Pack pack, Combine combine) {
+  NETC_UNROLL for (int half = kPackVectors / 2; half > 0; half /= 2) {
+    NETC_UNROLL for (int i = 0; i < half; ++i) pack.parts[i] = combine(pack.parts[i], pack.parts[i + half]);
+  }
+  return pack.parts[0];
+}
+
 NETC_INLINE Pack load_pack(const float* from, Index stride = kLanes) {
   Pack result;
   NETC_UNROLL for (int i = 0; i < kPackVectors; ++i) result.parts[i] = load(from + i * stride);

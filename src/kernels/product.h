@@ -15,132 +15,123 @@ constexpr Index tile_rows(Index columns) {
   return kLanes == 8 ? 6 : 4;  // Without FMA, the products need registers too.
 }
 
-constexpr Index kCacheLineFloats = 16;
-
-/// The part of Product::upcoming that is still to be fetched: a line for each term that a tile adds.
+/// The part of Product::upcoming that is still to be fetched: up to two lines for each term that a tile adds.
 struct Prefetch {
   const float* next;
   const float* end;
+  Index step;
 };
 
+/// The rows and columns of one tile.
 template <int Rows, int Columns>
-NETC_INLINE void start_sums(const Product& p, Index row, Index column, const Part (&parts)[Columns],
-                            Vec (&sums)[Rows][Columns]) {
-  const auto start_with = [&](auto value) {
+struct Tile {
+  const Line* rows;
+  const Line* columns;
+  Part parts[Columns];
+  Vec sums[Rows][Columns];
+
+  template <class Visit>
+  NETC_INLINE void each_sum(Visit visit) {
     NETC_UNROLL for (int i = 0; i < Rows; ++i) {
-      NETC_UNROLL for (int j = 0; j < Columns; ++j) sums[i][j] = value(i, j);
+      NETC_UNROLL for (int j = 0; j < Columns; ++j) visit(sums[i][j], i, j);
     }
-  };
-  if (p.start == Product::Zero) {
-    start_with([](int, int) { return Vec(0.F); });
-  } else if (p.start == Product::ColumnBias) {
-    start_with([&](int, int j) { return load(p.bias + (column + j) * kLanes); });
-  } else if (p.start == Product::RowBias) {
-    start_with([&](int i, int) { return Vec(p.bias[row + i]); });
-  } else {
-    start_with([&](int i, int j) { return parts[j].load(p.out + p.rows[row + i].out + p.columns[column + j].out); });
   }
-}
 
-template <int Rows, int Columns, bool Lanewise>
-NETC_INLINE void add_taps(const Product& p, Index row, Index column, Prefetch& prefetch, Vec (&sums)[Rows][Columns]) {
-  const float* scalars[Rows];
-  const float* vectors[Columns];
-  NETC_UNROLL for (int i = 0; i < Rows; ++i) scalars[i] = p.scalars + p.rows[row + i].in;
-  NETC_UNROLL for (int j = 0; j < Columns; ++j) vectors[j] = p.vectors + p.columns[column + j].in;
-  const Index scalar_step = p.scalar_step;
-  const Index vector_step = p.vector_step;
+  /// Calls `visit(sum, its place in an array that is laid out as the output, part)`.
+  template <class Pointer, class Visit>
+  NETC_INLINE void each_output(Pointer base, Visit visit) {
+    Pointer starts[Columns];
+    NETC_UNROLL for (int j = 0; j < Columns; ++j) starts[j] = opaque(base + columns[j].out);
+    NETC_UNROLL for (int i = 0; i < Rows; ++i) {
+      const Index offset = rows[i].out;
+      NETC_UNROLL for (int j = 0; j < Columns; ++j) visit(sums[i][j], starts[j] + offset, parts[j]);
+    }
+  }
 
-  for (const Tap* tap = p.taps; tap != p.taps + p.tap_count; ++tap) {
-    Index s = tap->scalar + (Lanewise ? p.columns[column].in : 0);
-    Index v = tap->vector;
-    const auto add_term = [&] {
-      Vec factors[Columns];
-      NETC_UNROLL for (int j = 0; j < Columns; ++j) factors[j] = load(vectors[j] + v);
-      NETC_UNROLL for (int i = 0; i < Rows; ++i) {
-        NETC_UNROLL for (int j = 0; j < Columns; ++j) {
-          const Vec factor = Lanewise ? load(scalars[i] + s + j * kLanes) : Vec(scalars[i][s]);
-          sums[i][j] = multiply_add(factor, factors[j], sums[i][j]);
-        }
-      }
-      s += scalar_step;
-      v += vector_step;
-      asm("" : "+r"(s), "+r"(v));  // Or the compiler steps every pointer instead of these two.
-    };
-    Index remaining = tap->depth;
-    if (!Lanewise && prefetch.next < prefetch.end) {
-      do {
-        __builtin_prefetch(prefetch.next, 0, 2);
-        prefetch.next += kCacheLineFloats;
-        add_term();
-      } while (--remaining != 0);
+  NETC_INLINE void start(const Product& p, const float* bias) {
+    if (p.start == Product::ColumnBias) {
+      each_sum([&](Vec& sum, int, int j) { sum = load(bias + j * kLanes); });
+    } else if (p.start == Product::RowBias) {
+      each_sum([&](Vec& sum, int i, int) { sum = Vec(bias[i]); });
+    } else if (p.start == Product::Zero) {
+      each_sum([](Vec& sum, int, int) { sum = Vec(0.F); });
     } else {
+      each_output(p.out, [](Vec& sum, const float* at, Part part) { sum = part.load(at); });
+    }
+  }
+
+  template <bool Prefetches>
+  NETC_INLINE void add_taps(const Product& p, Prefetch& prefetch) {
+    Index row_offsets[Rows];
+    Index column_offsets[Columns];
+    NETC_UNROLL for (int i = 0; i < Rows; ++i) row_offsets[i] = rows[i].in;
+    NETC_UNROLL for (int j = 0; j < Columns; ++j) column_offsets[j] = columns[j].in - columns[0].in;
+    for (const Tap* tap = p.taps; tap != p.taps + p.tap_count; ++tap) {
+      const float* scalars = p.scalars + tap->scalar;
+      const float* vectors = p.vectors + tap->vector + columns[0].in;
+      Index remaining = tap->depth;
       do {
-        add_term();
+        if (Prefetches) {
+          __builtin_prefetch(prefetch.next, 0, 2);
+          __builtin_prefetch(prefetch.next + prefetch.step / 2, 0, 2);
+          prefetch.next += prefetch.step;
+        }
+        Vec factors[Columns];
+        NETC_UNROLL for (int j = 0; j < Columns; ++j) factors[j] = load(vectors + column_offsets[j]);
+        each_sum([&](Vec& sum, int i, int j) { sum = multiply_add(Vec(scalars[row_offsets[i]]), factors[j], sum); });
+        scalars = opaque(scalars + p.scalar_step);
+        vectors = opaque(vectors + p.vector_step);
       } while (--remaining != 0);
     }
   }
-}
+};
 
 /// `count` tiles, one below the other.
-template <int Rows, int Columns, bool Lanewise>
-[[gnu::flatten]] void product_tiles(const Product& p, Index row, Index count, Index column, Prefetch& shared) {
-  Part parts[Columns];
-  NETC_UNROLL for (int j = 0; j < Columns; ++j) parts[j] = Part(p.columns[column + j].lanes);
-  Prefetch prefetch = shared;
-  for (const Index end = row + count * Rows; row != end; row += Rows) {
-    Vec sums[Rows][Columns];
-    start_sums(p, row, column, parts, sums);
-    add_taps<Rows, Columns, Lanewise>(p, row, column, prefetch, sums);
-
-    Index column_offsets[Columns];
-    NETC_UNROLL for (int j = 0; j < Columns; ++j) column_offsets[j] = p.columns[column + j].out;
-    const Line* const rows = p.rows + row;
-    finish(p.epilogue, p.out, [&](auto visit) {
-      NETC_UNROLL for (int i = 0; i < Rows; ++i) {
-        const Index row_offset = rows[i].out;
-        NETC_UNROLL for (int j = 0; j < Columns; ++j) visit(sums[i][j], row_offset + column_offsets[j], parts[j]);
-      }
-    });
+template <int Rows, int Columns>
+[[gnu::flatten]] void product_tiles(const Product& p, Index row, Index count, Index column, Prefetch& prefetch) {
+  Tile<Rows, Columns> tile{p.rows + row, p.columns + column};
+  NETC_UNROLL for (int j = 0; j < Columns; ++j) tile.parts[j] = Part(tile.columns[j].lanes);
+  const Index bias_step = p.start == Product::RowBias ? Rows : 0;
+  for (Index bias = bias_step > 0 ? row : column * kLanes; count > 0; --count, bias += bias_step) {
+    tile.start(p, p.bias + bias);
+    if (prefetch.next < prefetch.end) {
+      Prefetch running = prefetch;
+      tile.template add_taps<true>(p, running);
+      prefetch.next = running.next;
+    } else {
+      tile.template add_taps<false>(p, prefetch);
+    }
+    finish(p.epilogue, p.out, [&](auto base, auto visit) { tile.each_output(base, visit); });
+    tile.rows = opaque(tile.rows + Rows);
   }
-  shared = prefetch;
 }
 
-template <int Columns, bool Lanewise, int Rows = tile_rows(Columns)>
+template <int Columns, int Rows = tile_rows(Columns)>
 NETC_INLINE void tiles_of_height(Index height, const Product& p, Index row, Index count, Index column, Prefetch& next) {
-  if (height == Rows) return product_tiles<Rows, Columns, Lanewise>(p, row, count, column, next);
-  if constexpr (Rows > 1) tiles_of_height<Columns, Lanewise, Rows - 1>(height, p, row, count, column, next);
+  if (height == Rows) return product_tiles<Rows, Columns>(p, row, count, column, next);
+  if constexpr (Rows > 1) tiles_of_height<Columns, Rows - 1>(height, p, row, count, column, next);
 }
 
 /// Every row, for `width` columns. Tiles differ in height by one at most, since a short one would wait on its sums.
-template <bool Lanewise, int Columns>
+template <int Columns>
 NETC_INLINE void product_panel(Index width, const Product& p, Index column, Prefetch& prefetch) {
   if constexpr (Columns > 1) {
-    if (width < Columns) return product_panel<Lanewise, Columns - 1>(width, p, column, prefetch);
+    if (width < Columns) return product_panel<Columns - 1>(width, p, column, prefetch);
   }
   const Index tiles = ceil_div(p.row_count, tile_rows(Columns));
   Index height = tile_rows(Columns);
   while ((height - 1) * tiles >= p.row_count) --height;
   const Index tall = p.row_count - (height - 1) * tiles;
-  tiles_of_height<Columns, Lanewise>(height, p, 0, tall, column, prefetch);
-  if (tall < tiles) tiles_of_height<Columns, Lanewise>(height - 1, p, tall * height, tiles - tall, column, prefetch);
+  tiles_of_height<Columns>(height, p, 0, tall, column, prefetch);
+  if (tall < tiles) tiles_of_height<Columns>(height - 1, p, tall * height, tiles - tall, column, prefetch);
 }
 
 const float* product(const Product& p) {
-  Prefetch prefetch{p.upcoming, p.upcoming + p.upcoming_count};
+  Prefetch prefetch{p.upcoming, p.upcoming + p.upcoming_count, p.upcoming_step};
   for (Index column = 0; column < p.column_count; column += p.panel_width) {
-    product_panel<false, kPanelVectors>(lesser(p.column_count - column, p.panel_width), p, column, prefetch);
+    product_panel<kPanelVectors>(lesser(p.column_count - column, p.panel_width), p, column, prefetch);
   }
   return prefetch.next;
-}
-
-const float* lanewise_product(const Product& p) {
-  constexpr Index kWidest = kPanelVectors / 2;
-  Prefetch none{};
-  for (Index column = 0; column < p.column_count; column += kWidest) {
-    product_panel<true, kWidest>(lesser(p.column_count - column, kWidest), p, column, none);
-  }
-  return p.upcoming;
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// Sums are pairwise, so their error grows with the logarithm of the count. A variance is a second pass, about the mean.
+// Sums are pairwise, so their error grows with the logarithm of the count.
 
 #include "kernels/simd.h"
 
@@ -10,112 +10,151 @@ namespace {
 constexpr Index kLeafRows = 128;
 constexpr Index kReduceVectors = 32;  ///< The columns that are reduced together.
 
-// A fold takes in values, which it may measure from a centre, and merges partial results.
+// A fold takes in values and merges partial results. Only that of the moments needs a second total, or the centre.
+struct Totals {
+  Vec first, second;
+};
 struct SumFold {
   static constexpr float kStart = 0;
-  NETC_INLINE static Vec take(Vec total, Vec x, Vec centre) { return total + (x - centre); }
+  NETC_INLINE static Totals take(Totals t, Vec x, Vec /*centre*/) { return {t.first + x, t.second}; }
   NETC_INLINE static Vec merge(Vec a, Vec b) { return a + b; }
 };
 struct SquaresFold : SumFold {
-  NETC_INLINE static Vec take(Vec total, Vec x, Vec centre) { return multiply_add(x - centre, x - centre, total); }
+  NETC_INLINE static Totals take(Totals t, Vec x, Vec /*centre*/) { return {multiply_add(x, x, t.first), t.second}; }
+};
+struct MomentsFold : SumFold {
+  NETC_INLINE static Totals take(Totals t, Vec x, Vec centre) {
+    return {t.first + (x - centre), multiply_add(x - centre, x - centre, t.second)};
+  }
 };
 struct MaxFold {
   static constexpr float kStart = -kInfinity;
-  NETC_INLINE static Vec take(Vec total, Vec x, Vec /*centre*/) { return larger(total, x); }
+  NETC_INLINE static Totals take(Totals t, Vec x, Vec /*centre*/) { return {larger(t.first, x), t.second}; }
   NETC_INLINE static Vec merge(Vec a, Vec b) { return larger(a, b); }
 };
 
+template <class Fold>
+NETC_INLINE Totals merge(Totals a, Totals b) {
+  return {Fold::merge(a.first, b.first), std::is_same_v<Fold, MomentsFold> ? a.second + b.second : a.second};
+}
+
 template <class Fold, class Reader>
-NETC_INLINE Vec fold_leaf(const float* in, Index stride, Index rows, Vec centre, Reader reader) {
-  Vec totals[4] = {Vec(Fold::kStart), Vec(Fold::kStart), Vec(Fold::kStart), Vec(Fold::kStart)};
+NETC_INLINE Totals fold_leaf(const float* in, Index stride, Index rows, Vec centre, Reader reader) {
+  const Totals start{Vec(Fold::kStart), Vec(0.F)};
+  Totals totals[4] = {start, start, start, start};
   for (; rows >= 4; rows -= 4) {
-    NETC_UNROLL for (Vec& total : totals) {
+    NETC_UNROLL for (Totals& total : totals) {
       total = Fold::take(total, reader.load(in), centre);
-      in += stride;
+      in = opaque(in + stride);
     }
   }
   for (; rows > 0; --rows, in += stride) totals[3] = Fold::take(totals[3], reader.load(in), centre);
-  return Fold::merge(Fold::merge(totals[0], totals[1]), Fold::merge(totals[2], totals[3]));
+  return merge<Fold>(merge<Fold>(totals[0], totals[1]), merge<Fold>(totals[2], totals[3]));
 }
 
 template <class Fold>
-void fold_columns(const float* in, Index stride, Index rows, Index length, const Vec* centres, Vec* totals) {
-  if (rows <= kLeafRows) {
+void fold_columns(const float* in, Index stride, Index rows, Index length, const Vec* centres, Totals* totals) {
+  const Index leaf = length > kLanes ? kLeafRows / 4 : kLeafRows;  // Few enough streams for the prefetcher.
+  if (rows <= leaf) {
     return for_each_vector(length, [&](Index offset, auto part) {
-      totals[offset / kLanes] = fold_leaf<Fold>(in + offset, stride, rows, centres[offset / kLanes], part);
+      const Vec centre = std::is_same_v<Fold, MomentsFold> ? centres[offset / kLanes] : Vec(0.F);
+      totals[offset / kLanes] = fold_leaf<Fold>(in + offset, stride, rows, centre, part);
     });
   }
-  const Index half = round_up(rows / 2, kLeafRows);
-  Vec rest[kReduceVectors];
+  const Index half = round_up(rows / 2, leaf);
+  Totals rest[kReduceVectors];
   fold_columns<Fold>(in, stride, half, length, centres, totals);
   fold_columns<Fold>(in + half * stride, stride, rows - half, length, centres, rest);
-  for (Index i = 0; i * kLanes < length; ++i) totals[i] = Fold::merge(totals[i], rest[i]);
+  for (Index i = 0; i * kLanes < length; ++i) totals[i] = merge<Fold>(totals[i], rest[i]);
 }
 
 /// The result is in every lane.
 template <class Fold>
-NETC_INLINE Vec fold_row(const float* in, Index length, Vec centre) {
+NETC_INLINE Totals fold_row(const float* in, Index length, Vec centre) {
   const Index whole = length / kLanes;
-  Vec total;
+  Totals total;
   if (whole <= kLeafRows) {
     total = fold_leaf<Fold>(in, kLanes, whole, centre, Whole{});
   } else {
     const Vec centres[] = {centre};
-    Vec totals[1];
+    Totals totals[1];
     fold_columns<Fold>(in, kLanes, whole, kLanes, centres, totals);
     total = totals[0];
   }
   if (const Index rest = length % kLanes) {
-    const Vec with_rest = Fold::take(total, Part(rest).load(in + whole * kLanes), centre);
-    total = xsimd::select(lane_numbers() < Vec(static_cast<float>(rest)), with_rest, total);
+    const auto inside = lane_numbers() < Vec(static_cast<float>(rest));
+    const Vec neutral = std::is_same_v<Fold, MomentsFold> ? centre : Vec(Fold::kStart);
+    total = Fold::take(total, xsimd::select(inside, Part(rest).load(in + whole * kLanes), neutral), centre);
   }
-  return across_lanes(total, [](Vec a, Vec b) { return Fold::merge(a, b); });
+  const auto combine = [](Vec a, Vec b) { return Fold::merge(a, b); };
+  return {across_lanes(total.first, combine), across_lanes(total.second, combine)};
 }
 
 template <class Fold>
 [[gnu::flatten]] void reduce_rows(const Reduce r) {
   for (Index row = 0; row < r.rows; ++row) {
-    r.out[row * r.out_stride] = r.scale * first_lane(fold_row<Fold>(r.in + row * r.in_stride, r.length, Vec(0.F)));
+    r.out[row * r.out_stride] =
+        r.scale * first_lane(fold_row<Fold>(r.in + row * r.in_stride, r.length, Vec(0.F)).first);
   }
 }
 
-// Moments measure the mean from the first value, so that a large offset costs no digits.
+/// Moments are measured from the first value, so a large mean costs no digits. In the rare case that this value is far
+/// from the mean, they are measured again from the mean.
+struct Moments {
+  Vec mean, variance;
+  Vec::batch_bool_type is_rough;
+
+  NETC_INLINE Moments(Totals totals, Vec centre, Vec share) {
+    const Vec shift = totals.first * share;
+    mean = centre + shift;
+    variance = at_least(totals.second * share - shift * shift, Vec(0.F));
+    is_rough = shift * shift > variance * Vec(12.F);
+  }
+};
+
 [[gnu::flatten]] void row_moments(const Reduce r) {
   const Vec share(1.F / static_cast<float>(r.length));
-  const Index block = greater(1, 4096 / r.length);  // Rows in turn, so that one need not wait for its own mean.
-  for (Index first = 0; first < r.rows; first += block) {
-    const Index end = lesser(first + block, r.rows);
-    for (Index row = first; row < end; ++row) {
-      const float* const in = r.in + row * r.in_stride;
-      r.out[row * r.out_stride] = first_lane(multiply_add(fold_row<SumFold>(in, r.length, Vec(*in)), share, Vec(*in)));
-    }
-    for (Index row = first; row < end; ++row) {
-      const Vec mean(r.out[row * r.out_stride]);
-      r.variance[row * r.out_stride] =
-          first_lane(fold_row<SquaresFold>(r.in + row * r.in_stride, r.length, mean) * share);
-    }
+  for (Index row = 0; row < r.rows; ++row) {
+    const float* const in = r.in + row * r.in_stride;
+    const auto about = [&](Vec centre) { return Moments(fold_row<MomentsFold>(in, r.length, centre), centre, share); };
+    Moments moments = about(Vec(*in));
+    if (xsimd::any(moments.is_rough)) moments = about(moments.mean);
+    r.out[row * r.out_stride] = first_lane(moments.mean);
+    r.variance[row * r.out_stride] = first_lane(moments.variance);
   }
+}
+
+void column_moments(const Reduce& r, Index start, Index length) {
+  const float* const in = r.in + start;
+  const Vec share(1.F / static_cast<float>(r.rows));
+  Vec centres[kReduceVectors];
+  Totals totals[kReduceVectors];
+  for_each_vector(length, [&](Index at, auto part) { centres[at / kLanes] = part.load(in + at); });
+  fold_columns<MomentsFold>(in, r.in_stride, r.rows, length, centres, totals);
+  for_each_vector(length, [&](Index at, auto part) {
+    const Index i = at / kLanes;
+    Moments moments(totals[i], centres[i], share);
+    if (xsimd::any(moments.is_rough)) {  // Only those lanes change, so that no example affects another.
+      centres[i] = moments.mean;
+      fold_columns<MomentsFold>(in + at, r.in_stride, r.rows, lesser(kLanes, length - at), &centres[i], &totals[i]);
+      const Moments again(totals[i], centres[i], share);
+      moments.mean = xsimd::select(moments.is_rough, again.mean, moments.mean);
+      moments.variance = xsimd::select(moments.is_rough, again.variance, moments.variance);
+    }
+    part.store(r.out + start + at, moments.mean);
+    part.store(r.variance + start + at, moments.variance);
+  });
 }
 
 void reduce_columns(const Reduce& r, Index start, Index length) {
-  const float* const in = r.in + start;
-  const bool moments = r.kind == Reduce::Moments;
-  const Vec scale(moments ? 1.F / static_cast<float>(r.rows) : r.scale);
-  Vec centres[kReduceVectors];
-  Vec totals[kReduceVectors];
-  for_each_vector(length, [&](Index at, auto part) { centres[at / kLanes] = moments ? part.load(in + at) : Vec(0.F); });
+  if (r.kind == Reduce::Moments) return column_moments(r, start, length);
+  Totals totals[kReduceVectors];
   const auto fold = r.kind == Reduce::Max       ? fold_columns<MaxFold>
                     : r.kind == Reduce::Squares ? fold_columns<SquaresFold>
                                                 : fold_columns<SumFold>;
-  fold(in, r.in_stride, r.rows, length, centres, totals);
-  for_each_vector(length, [&](Index at, auto part) {
-    centres[at / kLanes] = multiply_add(totals[at / kLanes], scale, centres[at / kLanes]);
-    part.store(r.out + start + at, centres[at / kLanes]);
-  });
-  if (!moments) return;
-  fold_columns<SquaresFold>(in, r.in_stride, r.rows, length, centres, totals);
-  for_each_vector(length,
-                  [&](Index at, auto part) { part.store(r.variance + start + at, totals[at / kLanes] * scale); });
+  fold(r.in + start, r.in_stride, r.rows, length, nullptr, totals);
+  for_each_vector(
+      length, [&](Index at, auto part) { part.store(r.out + start + at, totals[at / kLanes].first * Vec(r.scale)); });
 }
 
 void reduce(const Reduce& r) {

@@ -45,18 +45,18 @@ NETC_INLINE void mask_scores(const Scores& s, Index query) {
     float* const column = s.data + query;
     float* const end = column + s.keys * s.pitch;
     const Index step = kPackVectors * s.pitch;
-    for (Index spare = 0; spare < Scores::kSpareRows; ++spare) store(end + spare * s.pitch, Vec(-kInfinity));
+    for (Index key = s.keys; key % kPackVectors != 0; ++key) store(column + key * s.pitch, Vec(-kInfinity));
 
     Pack tops = -kInfinity;
     for (float* at = column; at < end; at += step) tops = at_least(tops, load_pack(at, s.pitch));
-    const Vec top = at_least(at_least(tops.parts[0], tops.parts[1]), at_least(tops.parts[2], tops.parts[3]));
+    const Vec top = across_pack(tops, [](Vec a, Vec b) { return at_least(a, b); });
     Pack totals = 0.F;
     for (float* at = column; at < end; at += step) {
       const Pack powers = power_of_two((load_pack(at, s.pitch) - top) * gain);
       store_pack(at, powers, s.pitch);
       totals = totals + powers;
     }
-    const Vec share = Vec(1.F) / ((totals.parts[0] + totals.parts[1]) + (totals.parts[2] + totals.parts[3]));
+    const Vec share = Vec(1.F) / across_pack(totals, [](Vec a, Vec b) { return a + b; });
     for (float* at = column; at < end; at += step) store_pack(at, load_pack(at, s.pitch) * share, s.pitch);
   }
 }

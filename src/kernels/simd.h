@@ -35,6 +35,13 @@ NETC_INLINE Index greater(Index a, Index b) { return a > b ? a : b; }
 NETC_INLINE Vec load(const float* from) { return Vec::load_unaligned(from); }
 NETC_INLINE void store(float* to, Vec value) { value.store_unaligned(to); }
 
+/// Hides a pointer's history from the compiler, which would otherwise derive many more from it than fit in registers.
+template <class T>
+NETC_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 // at_least and at_most keep a NaN in `x`. zip interleaves two whole vectors. Part reads or writes the first `count`
 // lanes and touches no other memory; the lanes that it does not read are zero.
 #if defined(__AVX512DQ__)

@@ -15,16 +15,52 @@ NETC_INLINE void interleave(Vec (&rows)[Rows]) {
   }
 }
 
+/// Shuffles within 128 bits are cheaper than zips, so wide vectors transpose each 4x4 and then move those.
+NETC_INLINE void transpose_square(Vec (&rows)[kLanes]) {
+#if defined(__AVX2__)
+#if defined(__AVX512DQ__)
+#define NETC_WIDE(name) _mm512_##name
+  const auto even = [](Vec a, Vec b) -> Vec { return _mm512_shuffle_f32x4(a, b, 0x88); };
+  const auto odd = [](Vec a, Vec b) -> Vec { return _mm512_shuffle_f32x4(a, b, 0xDD); };
+#else
+#define NETC_WIDE(name) _mm256_##name
+  const auto even = [](Vec a, Vec b) -> Vec { return _mm256_permute2f128_ps(a, b, 0x20); };
+  const auto odd = [](Vec a, Vec b) -> Vec { return _mm256_permute2f128_ps(a, b, 0x31); };
+#endif
+  NETC_UNROLL for (Vec* four = rows; four != rows + kLanes; four += 4) {
+    const Vec low[] = {NETC_WIDE(unpacklo_ps)(four[0], four[1]), NETC_WIDE(unpacklo_ps)(four[2], four[3])};
+    const Vec high[] = {NETC_WIDE(unpackhi_ps)(four[0], four[1]), NETC_WIDE(unpackhi_ps)(four[2], four[3])};
+    four[0] = NETC_WIDE(shuffle_ps)(low[0], low[1], 0x44);
+    four[1] = NETC_WIDE(shuffle_ps)(low[0], low[1], 0xEE);
+    four[2] = NETC_WIDE(shuffle_ps)(high[0], high[1], 0x44);
+    four[3] = NETC_WIDE(shuffle_ps)(high[0], high[1], 0xEE);
+  }
+#undef NETC_WIDE
+  NETC_UNROLL for (int distance = 4; distance < kLanes; distance *= 2) {
+    NETC_UNROLL for (int i = 0; i < kLanes; ++i) {
+      if ((i & distance) != 0) continue;
+      const Vec first = rows[i];
+      rows[i] = even(first, rows[i ^ distance]);
+      rows[i ^ distance] = odd(first, rows[i ^ distance]);
+    }
+  }
+#else
+  interleave(rows);
+#endif
+}
+
 template <class Reader, class Writer>
-NETC_INLINE void transpose_square(const Transpose& t, Index row, Index column, Index rows, Index columns, Reader reader,
-                                  Writer writer) {
+NETC_INLINE void transpose_part(const Transpose& t, Index row, Index column, Index rows, Index columns, Reader reader,
+                                Writer writer) {
   const float* in = t.in + row * t.in_stride + column;
   float* out = t.out + column * t.out_stride + row;
   Vec square[kLanes];
-  NETC_UNROLL for (int i = 0; i < kLanes; ++i, in += t.in_stride) square[i] = i < rows ? reader.load(in) : Vec(0.F);
-  interleave(square);
-  NETC_UNROLL for (int i = 0; i < kLanes; ++i, out += t.out_stride) {
-    if (i < columns) writer.store(out, square[i]);
+  NETC_UNROLL for (int i = 0; i < kLanes; ++i, in = opaque(in + t.in_stride)) square[i] =
+      i < rows ? reader.load(in) : Vec(0.F);
+  transpose_square(square);
+  NETC_UNROLL for (int i = 0; i < kLanes; ++i, out = opaque(out + t.out_stride)) {
+    if (i >= columns) break;
+    writer.store(out, square[i]);
   }
 }
 
@@ -51,9 +87,9 @@ NETC_INLINE Index interleave_rows(const Transpose& t) {
     for (Index row = 0; row < t.rows; row += kLanes) {
       const Index rows = t.rows - row;
       if (rows >= kLanes && columns >= kLanes) {
-        transpose_square(t, row, column, kLanes, kLanes, Whole{}, Whole{});
+        transpose_part(t, row, column, kLanes, kLanes, Whole{}, Whole{});
       } else {
-        transpose_square(t, row, column, rows, columns, Part(columns), Part(rows));
+        transpose_part(t, row, column, rows, columns, Part(columns), Part(rows));
       }
     }
   }

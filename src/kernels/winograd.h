@@ -78,23 +78,17 @@ NETC_INLINE void transform_output(const Vec (&in)[Size], Vec (&out)[Outputs]) {
   out[Outputs - 1] += in[Size - 1];
 }
 
-/// Bit i is set if first + i is in [0, extent).
-NETC_INLINE unsigned inside_bits(Index first, Index count, Index extent) {
-  const auto below = [&](Index end) { return (1U << lesser(greater(end, 0), count)) - 1; };
-  return below(extent - first) & ~below(-first);
-}
-
 template <int Size, int Height, bool Clipped>
-NETC_INLINE void input_tile(const TileRow& t, const float* in, unsigned rows, unsigned columns, Part part, float* out) {
+NETC_INLINE void input_tile(const TileRow& t, const float* image, const Index* columns, Part part, float* out) {
   Vec lines[Height][Size];
-  NETC_UNROLL for (int y = 0; y < Height; ++y, in += t.row_stride) {
+  NETC_UNROLL for (int y = 0; y < Height; ++y) {
+    const Index row = opaque(t.rows)[y];
+    const float* const in = opaque(image + row);
     Vec pixels[Size];
     NETC_UNROLL for (int x = 0; x < Size; ++x) {
-      const bool inside = !Clipped || ((rows >> y) & (columns >> x) & 1) != 0;
-      pixels[x] = inside ? part.load(in + x * t.pixel_stride) : Vec(0.F);
+      pixels[x] = !Clipped || (row | columns[x]) >= 0 ? part.load(in + columns[x]) : Vec(0.F);
     }
     transform_input(pixels, lines[y]);
-    asm("" : "+r"(in));  // Or the compiler keeps an address for every pixel, on the stack.
   }
   NETC_UNROLL for (int x = 0; x < Size; ++x) {
     Vec column[Height];
@@ -103,24 +97,21 @@ NETC_INLINE void input_tile(const TileRow& t, const float* in, unsigned rows, un
     if constexpr (Height > 1) transform_input(column, positions);
     NETC_UNROLL for (int y = 0; y < Height; ++y, out += t.position_stride) {
       part.store(out, positions[y]);
-      asm("" : "+r"(out));
+      out = opaque(out);
     }
   }
 }
 
 template <int Size, int Height>
 [[gnu::flatten]] void input_tiles(const TileRow t, const float* image, float* transformed) {
-  const unsigned rows = inside_bits(t.y, Height, t.height);
   for (Index tile = 0; tile < t.tiles; ++tile) {
-    const Index x = t.x + tile * t.outputs;
-    const unsigned columns = inside_bits(x, Size, t.width);
-    const bool clipped = rows + 1 != 1U << Height || columns + 1 != 1U << Size;
+    const Index* const columns = t.columns + tile * t.outputs;
+    const bool clipped = (t.rows[0] | t.rows[Height - 1] | columns[0] | columns[Size - 1]) < 0;
     for (Index offset = 0; offset < t.length; offset += kLanes) {
-      const float* const in = image + t.y * t.row_stride + x * t.pixel_stride + offset;
       float* const out = transformed + tile * t.tile_stride + offset;
       const Part part(t.length - offset);
-      clipped ? input_tile<Size, Height, true>(t, in, rows, columns, part, out)
-              : input_tile<Size, Height, false>(t, in, rows, columns, part, out);
+      clipped ? input_tile<Size, Height, true>(t, image + offset, columns, part, out)
+              : input_tile<Size, Height, false>(t, image + offset, columns, part, out);
     }
   }
 }
@@ -138,7 +129,7 @@ NETC_INLINE void output_columns(const TileRow& t, const float* in, Vec (&lines)[
     Vec positions[Size];
     NETC_UNROLL for (int y = 0; y < Size; ++y, in += t.position_stride) {
       positions[y] = load(in);
-      asm("" : "+r"(in));
+      in = opaque(in);
     }
     Vec column[Outputs];
     transform_output(positions, column);
@@ -149,11 +140,10 @@ NETC_INLINE void output_columns(const TileRow& t, const float* in, Vec (&lines)[
 template <int Size, int Outputs>
 [[gnu::flatten]] bool output_tiles(const TileRow t, const float* transformed, const float* bias,
                                    const Epilogue epilogue, float* image) {
-  const Index height = t.two_axes ? lesser(Outputs, t.height - t.y) : 1;
+  const Index height = t.two_axes ? Outputs : 1;
   Vec trouble(0.F);  // Zero times a sum is NaN unless the sum is finite.
   for (Index tile = 0; tile < t.tiles; ++tile) {
-    const Index left = t.x + tile * Outputs;
-    const Index width = t.width - left;
+    const Index* const columns = t.columns + tile * Outputs;
     for (Index offset = 0; offset < t.length; offset += kLanes) {
       const float* const in = transformed + tile * t.tile_stride + offset;
       const Part part(t.length - offset);
@@ -165,15 +155,15 @@ template <int Size, int Outputs>
       }
       const Vec start = part.load(bias + offset);
       Vec total(0.F);
-      for (Index y = 0; y < height; ++y) {
+      for (Index y = 0; y < height && t.rows[y] >= 0; ++y) {
         Vec sums[Outputs];
         transform_output(lines[y], sums);
         total += sums[0] + sums[Outputs - 1];  // Between them, these two read every position.
         NETC_UNROLL for (Vec& sum : sums) sum += start;
-        const Index row = (t.y + y) * t.row_stride + left * t.pixel_stride + offset;
-        finish(epilogue, image, [&](auto visit) {
+        const Index row = t.rows[y] + offset;
+        finish(epilogue, image, [&](auto base, auto visit) {
           NETC_UNROLL for (int x = 0; x < Outputs; ++x) {
-            if (x < width) visit(sums[x], row + x * t.pixel_stride, part);
+            if (columns[x] >= 0) visit(sums[x], base + row + columns[x], part);
           }
         });
       }

@@ -192,6 +192,32 @@ TEST_CASE("a large image with few channels, and a depthwise one with many") {
   t.check(random_pool(t, activation(t, x + y)), 2);
 }
 
+TEST_CASE("depthwise filters of every width, stride and dilation") {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    CAPTURE(seed);
+    Trial t(seed);
+    const Index channels = t.between(14, 35);
+    const Index taps = 2 + seed % 6;
+    const Index stride = seed / 6 == 2 ? 2 : 1;
+    const Index dilation = seed / 6 == 3 ? 2 : 1;
+    const Value x = t.input({channels, t.between(1, 12), t.between(1, 40)});
+    t.check(convolve(t, x, channels, {{stride, stride}, {taps / 2, taps / 2}, {dilation, dilation}, channels},
+                     {taps, taps}),
+            1);
+  }
+  CHECK(Trial::kinds().contains("depthwise 3x3"));
+}
+
+TEST_CASE("a convolution reads through upsampling and concatenation") {
+  const Index taps = GENERATE(1, 3);
+  Trial t(0);
+  Builder& b = t.builder;
+  const Value small = b.reshape(t.input({19, 7, 9}), {1, 19, 7, 1, 9, 1});
+  const Value large = b.reshape(b.broadcast(small, {1, 19, 7, 2, 9, 3}), {1, 19, 14, 27});
+  t.plant(100, kInfinity);
+  t.check(convolve(t, b.concat({t.input({13, 14, 27}), large}, 1), 30, {{1, 1}, {1, 1}}, {taps, taps}), 2);
+}
+
 TEST_CASE("resizing and grid sampling") {
   const unsigned seed = GENERATE(range(0U, 54U));
   CAPTURE(seed);

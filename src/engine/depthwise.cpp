@@ -1,0 +1,66 @@
+#include "base/text.h"
+#include "engine/convolution.h"
+
+namespace netc::engine {
+
+void emit_depthwise(Planner& planner, const Convolution& conv) {
+  constexpr Index kPixels = kernels::Depthwise::kPixels;
+  const kernels::Kernels& kernels = planner.kernels();
+  const ConvShape& shape = conv.shape;
+  const View& in = conv.in[0].view;
+
+  Filter filter = conv.filter;  // Its groups become the outputs of one panel.
+  std::swap(filter.weight.shape[0], filter.weight.shape[1]);
+  std::swap(filter.weight.strides[0], filter.weight.strides[1]);
+  const Index width = round_up(shape.groups, kernels.lanes);
+  float* const weights = planner.constant_memory(shape.taps() * width);
+  pack_panel(kernels, filter, 0, 0, width, weights);
+
+  const auto offsets = [&](const Window& window, ImageAxis axis) {
+    const Index reach = (window.out + kPixels) * window.stride + window.taps * window.dilation;
+    return input_offsets(reach, -window.padding, 1, window.in, 1, in.strides[axis]);
+  };
+  const auto geometry = [&](const Window& window, ImageAxis axis) {
+    return kernels::Depthwise::Axis{nullptr, 0, window.taps, window.stride, window.dilation, conv.out.strides[axis]};
+  };
+  const kernels::Depthwise whole{nullptr,
+                                 geometry(shape.y, kHeight),
+                                 geometry(shape.x, kWidth),
+                                 shape.groups,
+                                 weights,
+                                 width,
+                                 pack_bias(planner, filter),
+                                 nullptr,
+                                 conv.epilogue};
+
+  enum : std::uint8_t { kIn, kOut, kRow, kColumn };
+  const Index pixels = kTaskCycles / (width / kernels.lanes * (shape.taps() / 2 + 2)) + 1;
+  const Index band = even_share(shape.y.out, std::max<Index>(8, pixels / shape.x.out));
+  const Sweep sweep({{shape.batch, {in.strides[kBatch], conv.out.strides[kBatch]}}},
+                    {{shape.y.out, {0, whole.y.out_stride, shape.y.stride}}, band},
+                    {{shape.x.out, {0, whole.x.out_stride, 0, shape.x.stride}},
+                     even_share(shape.x.out, std::max<Index>(64, pixels / band), kPixels)},
+                    pixels);
+  planner.add({.kind = formatted("depthwise {}x{}", shape.y.taps, shape.x.taps),
+               .reads = {in, conv.operand},
+               .writes = {conv.out},
+               .tasks = sweep.tasks(),
+               .run =
+                   [=, &kernels, rows = offsets(shape.y, kHeight), columns = offsets(shape.x, kWidth), from = Place(in),
+                    to = Place(conv.out), operand = Place(conv.operand)](const Frame& frame, Index task) {
+                     sweep.run(task, [&](const Offsets& at, Index height, Index length) {
+                       kernels::Depthwise part = whole;
+                       part.in = frame.at(from) + at[kIn];
+                       part.y.offsets = &rows[at[kRow]];
+                       part.y.outputs = height;
+                       part.x.offsets = &columns[at[kColumn]];
+                       part.x.outputs = length;
+                       part.out = frame.at(to) + at[kOut];
+                       part.epilogue.operand = frame.at(operand, at[kOut]);
+                       kernels.depthwise(part);
+                     });
+                   },
+               .multiplies = true});
+}
+
+}  // namespace netc::engine

@@ -1,0 +1,123 @@
+"""One network with one set of weights and inputs, made ready for netc and for each peer at its best."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import numpy as np
+import torch
+from hndl.torch import network
+from numpy.typing import NDArray
+from safetensors.torch import save_file
+
+Array = NDArray[Any]
+Run = Callable[[], Array]
+
+
+class Network:
+    """Writes the script, its weights and an input into `folder`."""
+
+    def __init__(self, netc: Path, folder: Path, script: str, shape: list[int], dtype: str = "float32") -> None:
+        self.netc, self.folder = netc, folder
+        random = np.random.default_rng(0)
+        values = random.integers(0, 100, shape) if dtype == "int64" else random.standard_normal(shape)
+        self.x = values.astype(dtype)
+        np.save(folder / "x.npy", self.x)
+        (folder / "model.net").write_text(script)
+        summary = self.call("summarize")
+        self.macs = summary["macs"] * shape[0]
+        output = summary["outputs"]["output"]["shape"]
+        self.model = network(
+            script,
+            input_shape=("B", *shape[1:]),
+            output_shape=("B", *output[1:]),
+            input_dtype=dtype,
+            device="cpu",
+            initialization_seed=0,
+        ).eval()
+        if state := {key: value.contiguous() for key, value in self.model.state_dict().items()}:
+            save_file(state, folder / "model.safetensors")
+        self.expected = pytorch(self, 1)()
+
+    def call(self, command: str, *options: str) -> Any:
+        words = [str(self.netc), command, "model.net", "--input", "x.npy", "--format", "json", *options]
+        return json.loads(subprocess.run(words, cwd=self.folder, stdout=subprocess.PIPE, check=True).stdout)
+
+    def require_right(self, who: str, result: Array) -> None:
+        error = np.abs(result.astype(np.float64) - self.expected).max() / np.abs(self.expected).max()
+        if not error <= 1e-4:
+            raise ValueError(f"{who} is {error:.1e} away from PyTorch")
+
+    def time_netc(self, threads: int, seconds: float, isa: str | None) -> float:
+        options = [f"--threads={threads}", f"--seconds={seconds}", "--output=y.npy", *([f"--isa={isa}"] if isa else [])]
+        microseconds = float(self.call("bench", *options)["median_us"])
+        self.require_right("netc", np.load(self.folder / "y.npy"))
+        return microseconds
+
+    def onnx(self) -> Path:
+        path = self.folder / "model.onnx"
+        if not path.exists():
+            torch.onnx.export(self.model, (torch.from_numpy(self.x),), path, external_data=False, verbose=False)
+        return path
+
+
+def time_peer(run: Run, seconds: float) -> float:
+    """The median call, in microseconds."""
+    run()
+    marks = [time.perf_counter()]
+    while len(marks) < 4 or marks[-1] - marks[0] < seconds:
+        run()
+        marks.append(time.perf_counter())
+    return float(median(np.diff(marks))) * 1e6
+
+
+def pytorch(net: Network, threads: int) -> Run:
+    torch.set_num_threads(threads)
+    x = torch.from_numpy(net.x)
+
+    @torch.no_grad()
+    def run() -> Array:
+        y = net.model(x).contiguous()
+        # A view of the input is not yet a result in memory of its own.
+        result: Array = (y.clone() if y.untyped_storage().data_ptr() == x.data_ptr() else y).numpy()
+        return result
+
+    return run
+
+
+def onnxruntime(net: Network, threads: int) -> Run:
+    import onnxruntime as ort
+
+    settings = ort.SessionOptions()
+    settings.intra_op_num_threads = threads
+    session = ort.InferenceSession(net.onnx(), settings, providers=["CPUExecutionProvider"])
+    y = np.empty_like(net.expected)
+    ports = session.io_binding()
+    ports.bind_cpu_input(session.get_inputs()[0].name, net.x)
+    ports.bind_output(session.get_outputs()[0].name, "cpu", 0, y.dtype, y.shape, y.ctypes.data)
+
+    def run() -> Array:
+        session.run_with_iobinding(ports)
+        return y
+
+    return run
+
+
+def openvino(net: Network, threads: int) -> Run:
+    import openvino as ov
+
+    hints = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    request = ov.Core().compile_model(net.onnx(), "CPU", hints).create_infer_request()
+    return lambda: request.infer([net.x], share_inputs=True, share_outputs=True)[0]
+
+
+PEERS: dict[str, Callable[[Network, int], Run]] = {"pytorch": pytorch, "onnxruntime": onnxruntime, "openvino": openvino}
