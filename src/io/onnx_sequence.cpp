@@ -96,8 +96,10 @@ Name rule(const Step& step, const prim::Route& route) {
   const Name x = step.reshape(step.in[0], {-1, step.type().shape.back()}, false);
   const Names top{graph.new_name(), graph.new_name()};  // Logits, and their experts.
   graph.add_named("TopK", {step.reshape(step.in[1], {-1, experts}, false), graph.integers({route.top_k})}, top);
-  Name shares = step.add(route.sigmoid ? "Sigmoid" : "Softmax", {top[0]});
+  Name shares = step.add(route.sigmoid ? "Neg" : "Softmax", {top[0]});
   if (route.sigmoid) {
+    // Tiny shares are scaled up, so they need the relative accuracy that a runtime's own Sigmoid lacks.
+    shares = step.add("Reciprocal", {step.add("Add", {step.add("Exp", {shares}), graph.scalar(1)})});
     shares = step.add(
         "Div", {shares, step.add("Max", {step.add("ReduceSum", {shares, graph.integers({1})}), graph.scalar(1e-4)})});
   }

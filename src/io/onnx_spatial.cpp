@@ -11,9 +11,9 @@ struct Window {
   Shape kernel;
   Shape strides;
   Shape dilations;
-  Shape pads;            ///< At the near ends, then at the far ones.
-  Shape output_padding;  ///< Of a transposed convolution.
-  bool overshoots = false;
+  Shape pads;              ///< At the near ends, then at the far ones.
+  Shape output_padding;    ///< Of a transposed convolution.
+  bool slack_fits = true;  ///< Whether that is less than a stride.
 
   Window(const Step& step, const prim::Conv& conv, Shape extents) : kernel(std::move(extents)) {
     const auto last = [&](const prim::Pair& pair) { return Shape(pair.end() - std::ssize(kernel), pair.end()); };
@@ -29,17 +29,14 @@ struct Window {
       const Index spare = pads[axis] - far;
       pads.push_back(spare >= 0 && spare < strides[axis] ? pads[axis] : std::max<Index>(far, 0));
       output_padding.push_back(pads.back() - far);
-      overshoots |= !conv.transposed && output_padding.back() >= strides[axis];
+      slack_fits &= output_padding.back() < strides[axis];
     }
   }
 
   [[nodiscard]] Name apply(const Step& step, std::string_view op, Attributes attributes) const {
     attributes.insert(attributes.end(),
                       {{"kernel_shape", kernel}, {"strides", strides}, {"dilations", dilations}, {"pads", pads}});
-    Name result = step.add(op, step.in, attributes);
-    if (!overshoots) return result;
-    const Shape& shape = step.type().shape;
-    return step.add("Slice", {result, step.graph.integers(Shape(shape.size(), 0)), step.batched_shape(shape)});
+    return step.add(op, step.in, attributes);
   }
 };
 
@@ -69,7 +66,13 @@ Name rule(const Step& step, const prim::Conv& conv) {
   const Shape& weight = step.operand(1).shape;
   const Window window(step, conv, {weight.begin() + 2, weight.end()});
   if (!conv.transposed) return window.apply(step, "Conv", {{"group", conv.groups}});
-  return window.apply(step, "ConvTranspose", {{"group", conv.groups}, {"output_padding", window.output_padding}});
+  if (window.slack_fits) {
+    return window.apply(step, "ConvTranspose", {{"group", conv.groups}, {"output_padding", window.output_padding}});
+  }
+  // With dilation, PyTorch allows an output padding of a whole stride or more. ONNX Runtime does not.
+  Shape pads(weight.size() + 2, 0);
+  pads.insert(pads.end(), window.output_padding.begin(), window.output_padding.end());
+  return step.add("Pad", {window.apply(step, "ConvTranspose", {{"group", conv.groups}}), step.graph.integers(pads)});
 }
 
 Name rule(const Step& step, const prim::Pool& pool) {

@@ -109,6 +109,7 @@ TEST_CASE_METHOD(Exported, "padding at the far end follows from the result's ext
       {{.padding = {0, 2}}, 8, "2 0", "absent"},
       {{.stride = {1, 2}, .padding = {0, 1}}, 4, "1 1", "absent"},
       {{.stride = {1, 2}, .padding = {0, 1}, .transposed = true}, 16, "1 1", "1"},
+      {{.dilation = {1, 2}, .transposed = true}, 13, "0 0", "absent"},
   }));
   const Value x = b.input("x", {1, 1, 8}, DType::Float32);
   const std::string graph = graph_of(b.conv(conv, x, weight("weight", {1, 1, 3}), {extent}));
