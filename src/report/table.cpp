@@ -67,7 +67,7 @@ std::string wrapped(std::string_view text, size_t indent) {
 
 std::string with_commas(Index count) {
   std::string digits = std::to_string(count);
-  for (Index at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+  for (Index at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3) digits.insert(at, 1, ',');
   return digits;
 }
 
