@@ -1,4 +1,3 @@
-find_package(Catch2 REQUIRED)
 add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC Catch2::Catch2)
 
@@ -13,3 +12,6 @@ foreach(folder base lang program graph ops engine io pretrained model report cli
     add_test(NAME ${folder} COMMAND ${folder}_test)
   endif()
 endforeach()
+
+target_compile_definitions(cli_test PRIVATE NETC_BINARY_DIR="$<TARGET_FILE_DIR:netc>")
+add_dependencies(cli_test netc)

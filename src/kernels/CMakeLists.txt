@@ -13,7 +13,7 @@ set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mavx5
 foreach(isa IN LISTS isas)
   add_library(kernels_${isa} OBJECT kernels.cpp)
   target_include_directories(kernels_${isa} PRIVATE ..)
-  target_link_libraries(kernels_${isa} PRIVATE xsimd)
+  target_link_libraries(kernels_${isa} PRIVATE netc_dep_xsimd)
   target_compile_definitions(kernels_${isa} PRIVATE NETC_ISA=${isa} NDEBUG)
   target_compile_options(kernels_${isa} PRIVATE -O2 -ffp-contract=fast -fno-math-errno -fno-trapping-math ${flags_${isa}})
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
