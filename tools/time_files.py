@@ -54,7 +54,9 @@ SAFETENSORS = "from safetensors.numpy import load_file"
 SHARDS = "w = {k: load_file(f)[k] for k, f in json.load(open(path))['weight_map'].items()}"
 FORMATS = [
     Format("input .npy", "x.npy", lambda a, p: np.save(p, a["x"]), "x = np.load(path)"),
-    Format("input .npy, Fortran order", "x.npy", lambda a, p: np.save(p, np.asfortranarray(a["x"])), "x = np.load(path)"),
+    Format(
+        "input .npy, Fortran order", "x.npy", lambda a, p: np.save(p, np.asfortranarray(a["x"])), "x = np.load(path)"
+    ),
     Format("input .npz", "x.npz", save_npz, "x = np.load(path)['x']"),
     Format("input .npz, compressed", "x.npz", save_compressed, "x = np.load(path)['x']"),
     Format("weights .safetensors", "w.safetensors", save_file, f"{SAFETENSORS}; w = load_file(path)"),
@@ -85,7 +87,9 @@ def race(netc: str, kind: Format, width: int, repeats: int) -> tuple[float, floa
     is_input = kind.name.startswith("input")
     x = random.standard_normal((LAYERS * width * width // 64, 64) if is_input else (4, width), np.float32)
     shapes = [(10, 64)] if is_input else [(width, width)] * LAYERS
-    weights = {f"{i}.weight": random.standard_normal(shape, np.float32) / shape[1] ** 0.5 for i, shape in enumerate(shapes)}
+    weights = {
+        f"{i}.weight": random.standard_normal(shape, np.float32) / shape[1] ** 0.5 for i, shape in enumerate(shapes)
+    }
     if is_input:
         save_npz(weights, "w.npz")
         options, other = [kind.path, "--weights", "w.npz"], "w = np.load('w.npz')"

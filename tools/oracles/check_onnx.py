@@ -30,7 +30,7 @@ def networks() -> Iterator[list[str]]:
         yield [str(sample)]
     for line in (ROOT / "tests/ops/recorded.jsonl").read_text().splitlines():
         case = json.loads(line)
-        if case["dtype"] == "float32" and "error" not in case and "16" not in "".join(t for _, t in case["inputs"].values()):
+        if "error" not in case and "float16" not in line:
             inputs = [f"--input={name}=B,{str(shape)[1:-1]}:{dtype}" for name, (shape, dtype) in case["inputs"].items()]
             outputs = [f"--output={name}=B,{str(shape)[1:-1]}" for name, shape in case["outputs"].items()]
             yield ["-e", case["script"], *inputs, *outputs]
@@ -38,7 +38,9 @@ def networks() -> Iterator[list[str]]:
 
 def check(netc: Path, network: list[str], folder: Path) -> None:
     def call(command: str, *options: str) -> None:
-        done = subprocess.run([netc, command, *network, *options], cwd=folder, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [netc, command, *network, *options], cwd=folder, capture_output=True, text=True, check=False
+        )
         if done.returncode:
             raise RuntimeError(done.stderr)
 
@@ -58,12 +60,16 @@ def check(netc: Path, network: list[str], folder: Path) -> None:
         for port in session.get_inputs():
             shape, dtype = (batch, *port.shape[1:]), port.type.removeprefix("tensor(").removesuffix(")")
             is_float = dtype == "float"
-            inputs[port.name] = random.standard_normal(shape, np.float32) if is_float else random.integers(2, size=shape).astype(dtype)
+            inputs[port.name] = (
+                random.standard_normal(shape, np.float32) if is_float else random.integers(2, size=shape).astype(dtype)
+            )
         np.savez(folder / "x.npz", allow_pickle=False, **inputs)
         call("run", "--weights=w.safetensors", "--input=x.npz", "--output=y.npz")
         with np.load(folder / "y.npz") as ours:
             for expected, got in zip(ours.values(), session.run(None, inputs), strict=True):
-                np.testing.assert_allclose(got, expected, rtol=0, atol=TOLERANCE * max(np.abs(expected).max(), 0.01), strict=True)
+                np.testing.assert_allclose(
+                    got, expected, rtol=0, atol=TOLERANCE * max(np.abs(expected).max(), 0.01), strict=True
+                )
 
 
 def main() -> int:
