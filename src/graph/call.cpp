@@ -227,7 +227,10 @@ class ArgumentBinder {
 
   [[noreturn]] void unknown(const Expr& written) const {
     std::vector<std::string_view> known = names(false);
-    const std::string help = known.empty() ? "it takes none" : "it takes " + quoted_list(known, "and");
+    constexpr std::size_t kMostListed = 10;
+    const std::string help = known.empty()                ? "it takes none"
+                             : known.size() > kMostListed ? formatted("`netc ops {}` lists its arguments", op_.name)
+                                                          : "it takes " + quoted_list(known, "and");
     for (const std::string_view common : words_of("name policy init trainable tie")) known.push_back(common);
     reject(Code::Argument, written.key_span,
            formatted("`{}` has no argument {}{}", op_.name, code_quote(written.key),

@@ -170,7 +170,8 @@ void Solver::report_open_shapes() {
     const std::string flag = flag_text(graph, "--input", input);
     const bool has_rank = !shape(input.tensor).empty();
     draft_.diagnostics
-        .error(Code::Ambiguous, {}, "the shape of the input `{}` is not known{}", input.name,
+        .error(Code::Ambiguous, {}, "{}the shape of the input `{}` is not known{}",
+               graph.nodes.empty() ? "the script is empty, and " : "", input.name,
                has_rank ? " beyond " + graph.shape_text(input.tensor) : "")
         .help(formatted("declare it with `{0}`, or in the script with the comment `# netc: {0}`", flag));
   }
@@ -207,10 +208,8 @@ Diagnostic Solver::open_shape(int node, TensorId tensor) const {
     remedies.push_back(formatted("declare the output, as in `{}`", flag_text(graph, "--output", *output)));
   }
   if (argument != nullptr && !argument->weight.empty()) {
-    remedies.push_back(draft_.contract.stored_shapes
-                           ? formatted("use weights that hold {}",
-                                       code_quote(formatted("{}.{}", at.name, words_of(argument->weight).back())))
-                           : "pass the trained weights with `--weights FILE`");
+    const std::string key = formatted("{}.{}", at.name, words_of(argument->weight).back());
+    remedies.push_back(formatted("pass `--weights` a file that holds {}", code_quote(key)));
   }
   for (std::size_t i = 0; i < remedies.size(); ++i) error.help((i > 0 ? "or " : "") + remedies[i]);
   return error;

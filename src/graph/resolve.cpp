@@ -125,8 +125,8 @@ Graph resolve(const Script& script, const Contract& contract, Catalogue catalogu
       infer_shapes(draft);
       if (!draft.has_holes) lower(draft);
     }
-  } catch (const Failure& limit) {
-    draft.diagnostics.add(limit.diagnostics.front());
+  } catch (const Failure& fatal) {  // A limit, or an unreadable weights file.
+    for (const Diagnostic& diagnostic : fatal.diagnostics) draft.diagnostics.add(diagnostic);
     draft.has_holes = true;
   }
   if (draft.has_holes) {

@@ -116,7 +116,7 @@ void reject_unused(Draft& draft) {
     } else {
       error.help("every call must lead to an output: remove it, or assign its result and pass that on");
     }
-    draft.report(error, node);
+    draft.report(error, graph.nodes[node].span, draft.nodes[node].frame);  // The node itself is sound.
   }
   for (std::size_t port = 0; port < graph.inputs.size(); ++port) {
     if (is_used(graph.inputs[port])) continue;

@@ -1,7 +1,7 @@
 #include "report/diagnostic_text.h"
 
 #include <algorithm>
-#include <vector>
+#include <utility>
 
 #include "lang/unicode.h"
 
@@ -50,7 +50,7 @@ class Renderer {
     gutter_.assign(formatted("{}", last_line).size(), ' ');
   }
 
-  [[nodiscard]] std::string text() const {
+  std::string text() {
     std::string result = painted(kRed, formatted("error[{}]", name_of(diagnostic_.code))) +
                          painted(kBold, ": " + harmless(diagnostic_.message)) + "\n";
     const Span& span = diagnostic_.span;
@@ -67,6 +67,7 @@ class Renderer {
       } else {
         const std::string label = note.is_help ? painted(kGreen, "help") : painted(kBold, "note");
         result += formatted("{} {} {}: {}\n", gutter_, painted(kBlue, "="), label, message);
+        last_quote_.clear();
       }
     }
     return result;
@@ -79,7 +80,8 @@ class Renderer {
     return colour_ ? formatted("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
   }
 
-  [[nodiscard]] std::string excerpt(Span span, char mark, std::string_view style, const std::string& label) const {
+  /// The line is not repeated if it is the last thing shown.
+  std::string excerpt(Span span, char mark, std::string_view style, const std::string& label) {
     const std::u32string line = line_of(script_->text, span.line);
     const int size = static_cast<int>(line.size());
     const int start = std::clamp(span.column - 1, 0, size);
@@ -103,13 +105,16 @@ class Renderer {
     const std::string bar = painted(kBlue, gutter_ + " |");
     const std::string number = painted(kBlue, formatted("{:>{}} |", span.line, gutter_.size()));
     const std::string marks = painted(style, std::string(std::max<std::size_t>(marked, 1), mark) + label);
-    return formatted("{}\n{} {}\n{} {}{}\n", bar, number, shown, bar, std::string(before, ' '), marks);
+    const std::string quote = formatted("{}\n{} {}\n", bar, number, shown);
+    const bool repeats = std::exchange(last_quote_, quote) == quote;
+    return formatted("{}{} {}{}\n", repeats ? "" : quote, bar, std::string(before, ' '), marks);
   }
 
   const Diagnostic& diagnostic_;
   const Script* script_;
   bool colour_;
   std::string gutter_;
+  std::string last_quote_;
 };
 
 }  // namespace
