@@ -1,5 +1,7 @@
 // A layer and what follows it, as convolutions with an epilogue.
 
+#include <utility>
+
 #include "engine/compiler.h"
 #include "program/evaluator.h"
 
@@ -155,16 +157,25 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
   Tensor weight = as_filter(constant(instruction.operands[1]), instruction, layer);
   std::optional<View> image = layer.is_linear ? unflatten(x, layer, weight) : std::nullopt;
   fuse_affine(conv.filter, channel_axis);
+  // With pixels in the lanes, each phase of a transposed convolution writes whole rows, which are interleaved
+  // afterwards.
+  const Index row_phases = lanes == kWidth ? std::ssize(layer.columns) : 1;
   View operand;
-  if (const auto found = fuse_operand(conv.epilogue)) {
+  if (const auto found = row_phases > 1 ? std::nullopt : fuse_operand(conv.epilogue)) {
     operand = planner_.dense(as_image(planner_, *found, layer.is_linear), layout(lanes, 4, kChannels));
   }
   fuse_limit(conv.epilogue);
-  View result = planner_.allocate(tile_shape(id), layout(lanes, rank, channel_axis));
+  Shape shape = tile_shape(id);
+  const Index width = std::exchange(shape.back(), round_up(shape.back(), row_phases));
+  View result = planner_.allocate(shape, layout(lanes, rank, channel_axis));
   const View out = as_image(planner_, result, layer.is_linear);
 
   for (const Phase& row : layer.rows) {
-    for (const Phase& column : layer.columns) {
+    for (Phase column : layer.columns) {
+      if (row_phases > 1) {
+        column.first_out *= shape.back() / row_phases;
+        column.out_step = 1;
+      }
       conv.shape = layer.shape(plan_.tile, row, column);
       conv.filter.weight = taps_of_phase(taps_of_phase(weight, 3, row), 4, column);
       conv.out = outputs_of_phase(out, row, column);
@@ -181,7 +192,10 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
       }
     }
   }
-  return result;
+  if (row_phases == 1) return result;
+  std::vector<int> interleaved = row_major(rank + 1);
+  std::swap(interleaved[rank - 1], interleaved[rank]);
+  return planner_.reshape(result.split(rank - 1, row_phases).permuted(interleaved), shape).sliced(rank - 1, 0, width);
 }
 
 }  // namespace netc::engine

@@ -16,7 +16,7 @@ using kernels::Tap;
 constexpr Index kSliceFloats =
     32 << 10;  // Of weights, so that a slice and the next one stay in the second-level cache.
 constexpr Index kBlockPositions = 192;
-constexpr Index kLongBand = 1024;  // The positions over which weights that are not cached are used.
+constexpr Index kLongBand = 256;  // The positions over which weights that are not cached are used.
 constexpr Index kRowsInPanel = 48;
 
 /// Output positions of one region: pixels, or vectors of them. Their lines are relative, so that blocks share them.
@@ -97,13 +97,15 @@ Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
       View in = conv.in[0].view.sliced(kHeight, y.first * shape.y.stride, y.count, shape.y.stride);
       in = in.sliced(kWidth, x.first * shape.x.stride, x.count, shape.x.stride);
       add_blocks(in, conv.out.sliced(kHeight, y.first, y.count).sliced(kWidth, x.first, x.count),
-                 std::min(band, kBlockPositions));
+                 std::min(band, prefetches_ ? kBlockPositions / 4 : kBlockPositions));
       add_taps(conv, y, x);
     }
   }
   Index total = 0;
   for (const Block& block : blocks_) total += block.count;
-  const Index share = even_share(total, band);
+  const Index share = total <= band ? total : ceil_div(total, round_up(ceil_div(total, band), 2));
+  // One tile reads each weight once, in order, and the processor prefetches that best by itself.
+  prefetches_ = prefetches_ && total > kernels_->tile_rows[panel_vectors_];
   if (prefetches_) prefetch_step_ = std::max<Index>(8, prefetch_step(*kernels_, panel_vectors_, share));
   Index filled = 0;
   for (Index block = 0; block < std::ssize(blocks_); ++block) {

@@ -1,5 +1,7 @@
 #include "engine/gather.h"
 
+#include <cstring>
+
 #include "base/diagnostic.h"
 #include "engine/sweep.h"
 
@@ -39,7 +41,12 @@ View emit_lookup(Planner& planner, const Tensor& table, const View& ids, const S
   return gather_rows(
       planner, {}, rows.shape[0], ids, result, node,
       [rows, length, row_bytes = length * size_of(rows.dtype)](const Frame&, Index, Index id, float* out) {
-        convert(rows.dtype, rows.data.get() + id * row_bytes, DType::Float32, out, length);
+        const std::byte* const row = rows.data.get() + id * row_bytes;
+        if (rows.dtype == DType::Float32) {
+          std::memcpy(out, row, row_bytes);
+        } else {
+          convert(rows.dtype, row, DType::Float32, out, length);
+        }
       });
 }
 

@@ -32,7 +32,8 @@ struct Place {
 /// What a task sees of memory.
 struct Frame {
   float* const* buffers;
-  float* scratch;  ///< This thread's own, for the length of the task.
+  float* scratch;        ///< This thread's own.
+  Index* scratch_holds;  ///< -1 when a step starts. A task may note here what it leaves in `scratch` for the next.
 
   /// Null for a default Place.
   [[nodiscard]] float* at(const Place& place, Index offset = 0) const {

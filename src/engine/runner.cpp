@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <utility>
 
 #include "base/system.h"
 #include "engine/engine.h"
@@ -17,9 +18,9 @@ using engine::PortLayout;
 using engine::Step;
 using Clock = std::chrono::steady_clock;
 
-constexpr double kLeastSharedCycles = 40'000;  // Less work than this is not worth waking a thread for.
-constexpr Index kLeastSharedTasks = 3;
-constexpr Index kLargestArenaPerThread = 8 << 20;  // In floats.
+constexpr double kLeastSharedCycles = 40'000;       // Less work than this is not worth waking a thread for.
+constexpr double kLeastSharedTileCycles = 200'000;  // Moving a smaller tile's values between cores costs what it gains.
+constexpr Index kLargestArenaPerThread = 8 << 20;   // In floats.
 
 struct Ports {
   std::span<const void* const> inputs;
@@ -28,14 +29,15 @@ struct Ports {
 };
 
 /// The memory for one tile at a time.
-class Workspace {
+class alignas(64) Workspace {
  public:
   explicit Workspace(const Plan& plan) : plan_(plan), staged_(plan.inputs.size() + plan.outputs.size()) {}
 
-  /// Apart from the arena, for a thread that only helps with another's steps.
-  float* scratch() {
+  /// For this thread's part in step number `serial`, which may be on another thread's tile.
+  engine::Frame frame(float* const* buffers, Index serial) {
+    if (std::exchange(serial_, serial) != serial) scratch_holds_ = -1;
     if (!scratch_) scratch_ = allocate_pages(plan_.scratch_floats * Index{sizeof(float)});
-    return reinterpret_cast<float*>(scratch_.get());
+    return {buffers, reinterpret_cast<float*>(scratch_.get()), &scratch_holds_};
   }
 
   /// Points the buffers at the tile that starts at example `first`.
@@ -103,6 +105,8 @@ class Workspace {
   std::vector<std::shared_ptr<std::byte>> staged_;  // By input, then by output.
   std::vector<float*> buffers_;
   std::vector<size_t> external_;
+  Index serial_ = 0;
+  Index scratch_holds_ = -1;
 };
 
 }  // namespace
@@ -112,20 +116,24 @@ struct Runner::State {
   engine::ThreadPool pool;
   std::vector<Workspace> workspaces;
   std::vector<std::vector<double>> seconds;  // By thread and step, while profiling.
+  Index tiles_run = 0;                       // By earlier runs. It numbers the steps.
+  Index tiles_in_run = 0;
 
   State(const Plan& compiled, int threads) : plan(compiled), pool(threads), workspaces(threads, Workspace(compiled)) {}
 
   /// With `shares_steps`, every thread helps with each large step.
   void run_tile(const Ports& ports, Index tile, int thread, bool shares_steps) {
     Workspace& workspace = workspaces[thread];
-    const engine::Frame frame{workspace.begin_tile(ports, tile * plan.tile), workspace.scratch()};
+    float* const* const buffers = workspace.begin_tile(ports, tile * plan.tile);
+    Index serial = (tiles_run + tile) * std::ssize(plan.steps);
     for (const Step& step : plan.steps) {
       const Clock::time_point start = seconds.empty() ? Clock::time_point{} : Clock::now();
-      if (shares_steps && step.tasks >= kLeastSharedTasks) {
-        pool.run(step.tasks, [&](Index task, int helper) {
-          step.run({frame.buffers, workspaces[helper].scratch()}, task);
-        });
+      ++serial;
+      if (shares_steps && step.tasks > 1) {
+        pool.run(step.tasks,
+                 [&](Index task, int helper) { step.run(workspaces[helper].frame(buffers, serial), task); });
       } else {
+        const engine::Frame frame = workspace.frame(buffers, serial);
         for (Index task = 0; task < step.tasks; ++task) step.run(frame, task);
       }
       if (seconds.empty()) continue;
@@ -139,6 +147,7 @@ struct Runner::State {
   void run(const Ports& ports) {
     const engine::FlushDenormals flush;
     const Index tiles = ceil_div(ports.batch, plan.tile);
+    tiles_run += std::exchange(tiles_in_run, tiles);
     const Index threads = pool.threads();
     Index whole = tiles >= 8 * threads ? tiles : tiles / threads * threads;
     if (threads == 1 || plan.arena_floats > kLargestArenaPerThread ||
@@ -152,7 +161,8 @@ struct Runner::State {
           run_tile(ports, tile, thread, false);
       });
     }
-    for (Index tile = whole; tile < tiles; ++tile) run_tile(ports, tile, 0, threads > 1);
+    for (Index tile = whole; tile < tiles; ++tile)
+      run_tile(ports, tile, 0, threads > 1 && plan.tile_cycles > kLeastSharedTileCycles);
   }
 };
 

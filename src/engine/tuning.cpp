@@ -18,8 +18,8 @@ struct Work {
   ValueId id;
   std::optional<Layer> layer;
   double in_floats, out_floats;
-  bool needs_channels;  // Its last axis must be in the lanes.
-  bool blends_pixels;   // Its pixels must not be.
+  bool needs_channels = false;  // Its last axis must be in the lanes.
+  bool blends_pixels = false;   // Its pixels must not be.
 
   [[nodiscard]] bool cares_for_layout() const { return layer || needs_channels || blends_pixels; }
 };
@@ -38,6 +38,10 @@ std::vector<Work> list_work(const Program& program, const std::vector<int>& uses
     work.push_back({id, std::move(layer), in.batched ? static_cast<double>(element_count(in.shape)) : 0,
                     static_cast<double>(element_count(instruction.type.shape)), needs_channels,
                     is_any_of<prim::Pool, prim::Sample>(instruction.primitive)});
+  }
+  for (const Port& port : program.outputs) {  // Each may need a copy.
+    if (work.empty() || work.back().id != port.value)
+      work.push_back({port.value, {}, 0, static_cast<double>(element_count(program.type(port.value).shape))});
   }
   return work;
 }
@@ -130,10 +134,8 @@ class Tuner {
     const Layer& layer = *item.layer;
     // Rows of a large power of two would all fall on the same few sets of the cache.
     if (lanes == kBatch && (tile * layer.parts == 1 || tile % 128 == 0)) return kNever;
-    if (lanes == kWidth &&
-        (layer.columns.size() > 1 || layer.columns[0].window.stride > 1 || layer.columns[0].window.out == 1))
-      return kNever;
-    double total = 0;
+    if (lanes == kWidth && (layer.columns[0].window.stride > 1 || layer.columns[0].window.out == 1)) return kNever;
+    double total = lanes == kWidth && layer.columns.size() > 1 ? 2 * transposition(item.out_floats, tile) : 0;
     for (const Phase& row : layer.rows) {
       for (const Phase& column : layer.columns)
         total += best_method(kernels_, layer.shape(tile, row, column), lanes, weights_).cycles;

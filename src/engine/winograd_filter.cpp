@@ -42,7 +42,7 @@ std::vector<float> transform_matrix(const ConvShape& shape, const WinogradShape&
 }  // namespace
 
 const float* pack_winograd_filter(Planner& planner, const Convolution& conv, const WinogradShape& form,
-                                  const Panels& matrix) {
+                                  const Panels& matrix, Index first_output) {
   const kernels::Kernels& kernels = planner.kernels();
   const Index taps = conv.shape.taps();
   const Index tap_floats = conv.shape.in_channels * matrix.width;
@@ -58,8 +58,9 @@ const float* pack_winograd_filter(Planner& planner, const Convolution& conv, con
   const Tensor panel = Tensor::allocate(DType::Float32, {taps, tap_floats});
   const kernels::Tap sum{0, 0, taps};
   for (Index first = 0; first < matrix.outputs; first += matrix.width) {
-    if (first + matrix.width > matrix.outputs) std::fill_n(panel.as<float>(), taps * tap_floats, 0.F);
-    pack_panel(kernels, conv.filter, 0, first, matrix.width, panel.as<float>());
+    if (first_output + first + matrix.width > conv.shape.out_channels)
+      std::fill_n(panel.as<float>(), taps * tap_floats, 0.F);
+    pack_panel(kernels, conv.filter, 0, first_output + first, matrix.width, panel.as<float>());
     // A few rows at a time, so that the stores are a few long streams.
     const Index height = kernels.tile_rows[kernels.panel_vectors];
     for (Index row = 0; row < std::ssize(rows); row += height) {
@@ -71,53 +72,52 @@ const float* pack_winograd_filter(Planner& planner, const Convolution& conv, con
   return packed;
 }
 
-void sum_directly(const kernels::Kernels& kernels, const Frame& frame, const Convolution& conv, Index sample, Index y,
-                  Index x) {
+void repair_output(const kernels::Kernels& kernels, const Frame& frame, const Convolution& conv,
+                   const std::array<Index, 4>& at) {
+  const auto [sample, channel, y, x] = at;
   const ConvShape& shape = conv.shape;
   const Tensor& weight = conv.filter.weight;
   const Strides& out = conv.out.strides;
-  for (Index channel = 0; channel < shape.out_channels; ++channel) {
-    float sum = 0;
-    for (Index tap = 0; tap < shape.taps() && !std::isnan(sum); ++tap) {
-      const Index i = tap / shape.x.taps;
-      const Index j = tap % shape.x.taps;
-      const Index row = y * shape.y.stride - shape.y.padding + i;
-      const Index column = x * shape.x.stride - shape.x.padding + j;
-      if (row < 0 || row >= shape.y.in || column < 0 || column >= shape.x.in) continue;
-      const float* factor =
-          weight.as<float>() + channel * weight.strides[1] + i * weight.strides[3] + j * weight.strides[4];
-      for (const auto& [view, repeats] : conv.in) {
-        const Strides& in = view.strides;
-        const float* const pixel =
-            frame.at(view) + sample * in[kBatch] + row / repeats[0] * in[kHeight] + column / repeats[1] * in[kWidth];
-        for (Index c = 0; c < view.shape[kChannels]; ++c, factor += weight.strides[2])
-          sum += pixel[c * in[kChannels]] * *factor;
-      }
+  float sum = 0;
+  for (Index tap = 0; tap < shape.taps() && !std::isnan(sum); ++tap) {
+    const Index i = tap / shape.x.taps;
+    const Index j = tap % shape.x.taps;
+    const Index row = y * shape.y.stride - shape.y.padding + i;
+    const Index column = x * shape.x.stride - shape.x.padding + j;
+    if (row < 0 || row >= shape.y.in || column < 0 || column >= shape.x.in) continue;
+    const float* factor =
+        weight.as<float>() + channel * weight.strides[1] + i * weight.strides[3] + j * weight.strides[4];
+    for (const auto& [view, repeats] : conv.in) {
+      const Strides& in = view.strides;
+      const float* const pixel =
+          frame.at(view) + sample * in[kBatch] + row / repeats[0] * in[kHeight] + column / repeats[1] * in[kWidth];
+      for (Index c = 0; c < view.shape[kChannels]; ++c, factor += weight.strides[2])
+        sum += pixel[c * in[kChannels]] * *factor;
     }
-    if (!conv.filter.scale.empty()) sum *= conv.filter.scale[channel];
-    if (!conv.filter.bias.empty()) sum += conv.filter.bias[channel];
-
-    // A product of no terms applies the epilogue.
-    const kernels::Line line{0, 0, 1};
-    const Index offset = sample * out[kBatch] + channel * out[kChannels] + y * out[kHeight] + x * out[kWidth];
-    kernels::Product finish{&sum,
-                            &line,
-                            1,
-                            0,
-                            &sum,
-                            &line,
-                            1,
-                            0,
-                            1,
-                            nullptr,
-                            0,
-                            frame.at(conv.out) + offset,
-                            kernels::Product::RowBias,
-                            &sum,
-                            conv.epilogue};
-    finish.epilogue.operand = frame.at(conv.operand, offset);
-    kernels.product(finish);
   }
+  if (!conv.filter.scale.empty()) sum *= conv.filter.scale[channel];
+  if (!conv.filter.bias.empty()) sum += conv.filter.bias[channel];
+
+  // A product of no terms applies the epilogue.
+  const kernels::Line line{0, 0, 1};
+  const Index offset = sample * out[kBatch] + channel * out[kChannels] + y * out[kHeight] + x * out[kWidth];
+  kernels::Product finish{&sum,
+                          &line,
+                          1,
+                          0,
+                          &sum,
+                          &line,
+                          1,
+                          0,
+                          1,
+                          nullptr,
+                          0,
+                          frame.at(conv.out) + offset,
+                          kernels::Product::RowBias,
+                          &sum,
+                          conv.epilogue};
+  finish.epilogue.operand = frame.at(conv.operand, offset);
+  kernels.product(finish);
 }
 
 }  // namespace netc::engine

@@ -153,15 +153,23 @@ void activate_packs(const Stage& stage, const float* in, float* out, Index packs
   }
 }
 
+/// Less than one pack.
+void activate_few(const Stage& stage, const float* in, float* out, Index count) {
+  if (count == 0) return;
+  alignas(64) float padded[kPackFloats];
+  store_pack(padded, 0.F);
+  for_each_vector(count, [&](Index at, auto part) { store(padded + at, part.load(in + at)); });
+  activate_packs(stage, padded, padded, 1);
+  for_each_vector(count, [&](Index at, auto part) { part.store(out + at, load(padded + at)); });
+}
+
 void activate(const Stage& stage, const float* in, float* out, Index count) {
-  const Index whole = count / kPackFloats * kPackFloats;
-  if (whole > 0) activate_packs(stage, in, out, whole / kPackFloats);
-  if (whole == count) return;
-  alignas(64) float rest[kPackFloats];
-  store_pack(rest, 0.F);
-  for_each_vector(count - whole, [&](Index at, auto part) { store(rest + at, part.load(in + whole + at)); });
-  activate_packs(stage, rest, rest, 1);
-  for_each_vector(count - whole, [&](Index at, auto part) { part.store(out + whole + at, load(rest + at)); });
+  const Index head = unaligned_head(out, count);
+  const Index packs = (count - head) / kPackFloats;
+  const Index tail = head + packs * kPackFloats;
+  activate_few(stage, in, out, head);
+  if (packs > 0) activate_packs(stage, in + head, out + head, packs);
+  activate_few(stage, in + tail, out + tail, count - tail);
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ extern const Kernels kKernels;
 
 std::vector<const Kernels*> available() {
   __builtin_cpu_init();
+  // F16C came before either of these on every processor, and Clang 16 cannot ask for it.
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&

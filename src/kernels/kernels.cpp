@@ -17,6 +17,26 @@ namespace netc::kernels::NETC_ISA {
 namespace {
 
 void convert_values(DType from, const void* source, DType to, void* target, Index count) {
+#if defined(__F16C__)
+  // One instruction does for eight values what the portable formulas take a dozen for.
+  const bool narrows = from == DType::Float32 && to == DType::Float16;
+  if (narrows || (from == DType::Float16 && to == DType::Float32)) {
+    const auto* in = static_cast<const char*>(source);
+    auto* out = static_cast<char*>(target);
+    for (; count >= 8; count -= 8, in += narrows ? 32 : 16, out += narrows ? 16 : 32) {
+      if (narrows) {
+        _mm_storeu_si128(
+            reinterpret_cast<__m128i*>(out),
+            _mm256_cvtps_ph(_mm256_loadu_ps(reinterpret_cast<const float*>(in)), _MM_FROUND_TO_NEAREST_INT));
+      } else {
+        _mm256_storeu_ps(reinterpret_cast<float*>(out),
+                         _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(in))));
+      }
+    }
+    source = in;
+    target = out;
+  }
+#endif
   visit_value_type(from, [=]<class From>(From) { convert_from<From>(source, to, target, count); });
 }
 

@@ -8,6 +8,7 @@ namespace netc::kernels {
 namespace {
 
 constexpr Index kMapBlock = 2048;
+constexpr Index kLongRow = 4096;
 
 struct Block {
   float* out;
@@ -17,8 +18,9 @@ struct Block {
 
 /// Four vectors at a time.
 template <class Body>
-NETC_INLINE void along_row(Index length, Body body) {
-  Index offset = 0;
+NETC_INLINE void along_row(const float* out, Index length, Body body) {
+  Index offset = unaligned_head(out, length);
+  if (offset > 0) body(0, Part(offset));
   for (; offset + 4 * kLanes <= length; offset += 4 * kLanes) {
     NETC_UNROLL for (int i = 0; i < 4; ++i) body(offset + i * kLanes, Whole{});
   }
@@ -36,7 +38,7 @@ template <unsigned Repeats, size_t Count, class Formula>
     Vec values[Count];
     NETC_UNROLL for (const float*& start : rows) start = opaque(start);
     NETC_UNROLL for (size_t i = 0; i < Count; ++i) values[i] = Vec((Repeats >> i & 1) != 0 ? *rows[i] : 0.F);
-    along_row(block.length, [&](Index offset, auto part) {
+    along_row(out, block.length, [&](Index offset, auto part) {
       NETC_UNROLL for (size_t i = 0; i < Count; ++i) {
         if ((Repeats >> i & 1) == 0) values[i] = part.load(rows[i] + offset);
       }
@@ -55,6 +57,13 @@ NETC_INLINE void combine(const Block& block, const Operand (&operands)[Count], F
 }
 
 void copy_block(const Block& block, const Operand& x) {
+  if (!x.repeats &&
+      block.length >= kLongRow) {  // The C library can write whole cache lines without reading them first.
+    for (Index row = 0; row < block.rows; ++row) {
+      __builtin_memcpy(block.out + row * block.out_stride, x.data + row * x.row_stride, block.length * sizeof(float));
+    }
+    return;
+  }
   combine(block, {x}, [](const Vec* v) { return v[0]; });
 }
 

@@ -134,6 +134,11 @@ NETC_INLINE void for_each_vector(Index length, Body body) {
   if (offset < length) body(offset, Part(length - offset));
 }
 
+/// The floats to do apart, so that the rest of a long run is stored in whole cache lines.
+NETC_INLINE Index unaligned_head(const float* out, Index length) {
+  return length < 32 * kLanes ? 0 : static_cast<Index>(-reinterpret_cast<std::uintptr_t>(out) / sizeof(float) % kLanes);
+}
+
 /// NaN if either is.
 NETC_INLINE Vec larger(Vec a, Vec b) { return xsimd::select(xsimd::isnan(b), b, at_least(a, b)); }
 NETC_INLINE Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }

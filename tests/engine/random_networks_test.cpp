@@ -153,7 +153,7 @@ TEST_CASE("convolutions that are large enough for Winograd agree, and keep NaN a
     Trial t(seed);
     const bool flat = seed % 4 == 0;
     const Index batch = seed % 3 == 0 ? 16 : t.between(1, 2);
-    const Index channels = batch == 16 ? t.between(5, 7) : t.between(24, 40);
+    const Index channels = batch == 16 ? t.between(5, 7) : t.between(24, seed % 8 == 1 ? 90 : 40);
     const Index taps = t.between(3, flat ? 9 : 5);
     const Index stride = seed % 5 == 0 ? 2 : 1;
     const Index padding = t.between(0, taps / 2);
@@ -169,7 +169,7 @@ TEST_CASE("convolutions that are large enough for Winograd agree, and keep NaN a
     }
     t.check(t.builder.map(Function::Clamp, y, 0, kInfinity), batch);
   }
-  for (const char* kind : {"winograd F(", "winograd 2-D F(", "winograd input", "), samples in lanes"}) {
+  for (const char* kind : {"winograd F(", "winograd 2-D F(", "), samples in lanes"}) {
     CAPTURE(kind);
     CHECK(std::ranges::any_of(Trial::kinds(),
                               [&](const std::string& seen) { return seen.find(kind) != std::string::npos; }));
@@ -190,6 +190,12 @@ TEST_CASE("a large image with few channels, and a depthwise one with many") {
   const Value x = t.input({channels, t.between(20, 30), depthwise ? t.between(9, 30) : t.between(200, 300)});
   const Value y = convolve(t, x, channels, {{1, 1}, {1, 1}, {1, 1}, depthwise ? channels : 1}, {3, 3});
   t.check(random_pool(t, activation(t, x + y)), 2);
+}
+
+TEST_CASE("a transposed convolution of a large image to few channels") {
+  const Index stride = GENERATE(2, 3);
+  Trial t(0);
+  t.check(activation(t, convolve(t, t.input({9, 11, 130}), 2, {{stride, stride}, {1, 1}, {1, 1}, 1, true}, {3, 4})), 1);
 }
 
 TEST_CASE("depthwise filters of every width, stride and dilation") {

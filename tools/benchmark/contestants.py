@@ -44,6 +44,8 @@ class Network:
             device="cpu",
             initialization_seed=0,
         ).eval()
+        for parameter in self.model.parameters():  # Some start at zero, and would hide a wrong result.
+            parameter.data += torch.from_numpy(random.normal(0, 0.01, tuple(parameter.shape)).astype(np.float32))
         if state := {key: value.contiguous() for key, value in self.model.state_dict().items()}:
             save_file(state, folder / "model.safetensors")
         self.expected = pytorch(self, 1)()
@@ -53,9 +55,9 @@ class Network:
         return json.loads(subprocess.run(words, cwd=self.folder, stdout=subprocess.PIPE, check=True).stdout)
 
     def require_right(self, who: str, result: Array) -> None:
-        error = np.abs(result.astype(np.float64) - self.expected).max() / np.abs(self.expected).max()
-        if not error <= 1e-4:
-            raise ValueError(f"{who} is {error:.1e} away from PyTorch")
+        error, largest = np.abs(result - self.expected).max(), np.abs(self.expected).max()
+        if result.shape != self.expected.shape or not error <= 1e-4 * largest:
+            raise ValueError(f"{who} is {error:.1e} away from PyTorch, whose largest value is {largest:.1e}")
 
     def time_netc(self, threads: int, seconds: float, isa: str | None) -> float:
         options = [f"--threads={threads}", f"--seconds={seconds}", "--output=y.npy", *([f"--isa={isa}"] if isa else [])]

@@ -70,6 +70,7 @@ def main() -> int:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--isa", help="for netc alone")
     parser.add_argument("--seconds", type=float, default=0.2, help="for each contestant in each round")
+    parser.add_argument("--whole-calls", action="store_true", help="do not spare the peers the cost of a Python call")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")
     args = parser.parse_args()
 
@@ -78,14 +79,14 @@ def main() -> int:
             net = Network(args.netc.resolve(), Path(folder), **fields)
             return race(args, net), net.macs
 
-    call_cost = measure(script="relu()", shape=[1, 1])[0] | {"netc": 0}  # Python's, which the peers are spared.
+    call_cost = {} if args.whole_calls else measure(script="relu()", shape=[1, 1])[0] | {"netc": 0}
     columns = [*args.peers, "netc"]
     print("| network |", " | ".join(f"{name}, µs" for name in columns), "| ratio | netc, GFLOP/s |")
     print("| --- |" + " ---: |" * (len(columns) + 2))
     ratios = {}
     for label, fields in rows(args.suite, args.only):
         best, macs = measure(**fields)
-        times = {name: max(value - call_cost[name], 0.01) for name, value in best.items()}
+        times = {name: max(value - call_cost.get(name, 0), 0.01) for name, value in best.items()}
         ratios[label] = min(value for name, value in times.items() if name != "netc") / times["netc"]
         cells = [f"{times[name]:,.1f}" if name in times else "" for name in columns]
         rate = f"{2e-3 * macs / times['netc']:,.0f}" if macs else ""
