@@ -30,12 +30,12 @@ include(cmake/Dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${NETC_WERROR}>:-Werror>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/(kernels/[^/]*|cli/main.cpp)$")
+list(FILTER sources EXCLUDE REGEX "/src/(kernels/[^/]*|library/[^/]*|cli/main.cpp)$")
 add_library(netc_core STATIC ${sources})
 target_include_directories(netc_core PUBLIC src include)
 target_link_libraries(netc_core PUBLIC netc_dep_fmt netc_dep_json netc_dep_libzip netc_dep_protozero Threads::Threads
                                 PRIVATE netc_dep_cli11)
-set_property(SOURCE src/cli/help.cpp PROPERTY COMPILE_DEFINITIONS NETC_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE src/cli/help.cpp src/library/netc.cpp PROPERTY COMPILE_DEFINITIONS NETC_VERSION="${PROJECT_VERSION}")
 add_subdirectory(src/kernels)
 
 add_executable(netc src/cli/main.cpp)
@@ -43,6 +43,17 @@ target_link_libraries(netc PRIVATE netc_core)
 # Loading a shared libstdc++ would take a third of a small job's time.
 target_link_options(netc PRIVATE "$<$<CONFIG:Release>:-static-libstdc++;-static-libgcc>")
 
+add_library(netc_library SHARED src/library/netc.cpp)
+add_library(netc::netc ALIAS netc_library)
+target_link_libraries(netc_library PRIVATE netc_core)
+target_include_directories(netc_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(netc_library PUBLIC cxx_std_20)
+set_target_properties(netc_library PROPERTIES OUTPUT_NAME netc EXPORT_NAME netc VERSION ${PROJECT_VERSION}
+                                              SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
 if(NETC_TESTS)
   enable_testing()
   add_subdirectory(tests)

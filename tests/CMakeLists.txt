@@ -15,3 +15,14 @@ endforeach()
 
 target_compile_definitions(cli_test PRIVATE NETC_BINARY_DIR="$<TARGET_FILE_DIR:netc>")
 add_dependencies(cli_test netc)
+
+# These see only what a user of the library does.
+add_executable(library_test library/library_test.cpp)
+target_include_directories(library_test PRIVATE .)
+target_compile_definitions(library_test PRIVATE NETC_SOURCE_DIR="${PROJECT_SOURCE_DIR}" $<$<CONFIG:Sanitize>:NETC_SANITIZED>)
+target_link_libraries(library_test PRIVATE netc::netc test_main Threads::Threads)
+add_test(NAME library COMMAND library_test)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/samples/library sample)
+add_test(NAME sample COMMAND classify ${PROJECT_SOURCE_DIR}/samples/digits.net)
+set_tests_properties(sample PROPERTIES PASS_REGULAR_EXPRESSION "That is a 7")

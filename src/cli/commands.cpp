@@ -9,8 +9,9 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr OptionDef kText{"--text", 'e', "TEXT", "The script itself, in place of a file",
-                          [](Options& o, Text v) { o.texts.emplace_back(v); }};
+constexpr OptionDef kText{"--text", 'e', "TEXT", "The script itself, in place of a file", [](Options& o, Text v) {
+                            o.scripts.push_back({std::string(v), true});
+                          }};
 
 constexpr OptionDef kPorts[] = {
     {"--input", 'i', "[NAME=]VALUE", "An input's shape (B,32 or B,T:int64) or data (.npy, .npz, -); repeatable",
@@ -153,7 +154,7 @@ std::vector<CommandDef> define_commands() {
        {{"Check a folder", "netc check samples"},
         {"Hold a budget, and annotate the pull request",
          "netc check samples/digits.net --max-parameters 50K --format github"}},
-       nullptr},
+       check_command},
       {"diff",
        "OLD NEW",
        "Show what changed between two networks",
@@ -163,7 +164,7 @@ std::vector<CommandDef> define_commands() {
        {{"Try a change", "netc diff -e 'linear(64) / linear(10)' -e 'linear(64) / relu() / linear(10)' -i B,32"},
         {"Describe an edit, for a pull request",
          "sed s/relu/gelu/ samples/digits.net | netc diff samples/digits.net - --format markdown"}},
-       nullptr},
+       diff_command},
       {"ops",
        "[NAME]",
        "List the operators, or describe one",

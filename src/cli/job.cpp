@@ -172,10 +172,8 @@ void Job::plan_accuracy(const NamedValue& labels) {
 }
 
 Engine Job::start() {
-  const WeightLoader weights = model_.load_weights();
   // Tuned for the whole batch, so that its parts, joined, are the same bytes.
-  Engine engine(program_, weights, std::max<Index>(selection_.total, 1), options_.isa);
-  model_.check_weights_unchanged();
+  Engine engine = model_.compile(program_, std::max<Index>(selection_.total, 1), options_.isa);
   for (File& file : files_) {
     std::vector<ArrayWriter::Member> members;
     members.reserve(file.members.size());

@@ -23,11 +23,17 @@ struct Shard {
   Index count = 1;
 };
 
+/// A path, or the text of an -e.
+struct ScriptArgument {
+  std::string value;
+  bool is_text = false;
+};
+
 /// Everything that a command line can say, already checked for form.
 struct Options {
-  ModelRequest model;                 ///< With SCRIPT, and any X.npy as an input, for the commands that take them.
-  std::vector<std::string> operands;  ///< Those of the other commands.
-  std::vector<std::string> texts;     ///< Each -e.
+  ModelRequest model;                   ///< With SCRIPT, and any X.npy as an input, for the commands that take them.
+  std::vector<std::string> operands;    ///< Those of the other commands.
+  std::vector<ScriptArgument> scripts;  ///< The operands and each -e, in their order.
   Format format = Format::Text;
 
   // summarize
@@ -53,6 +59,14 @@ struct Options {
 
   // diff
   bool exit_code = false;
+
+  /// `model`, with that script.
+  [[nodiscard]] ModelRequest request_for(const ScriptArgument& script) const {
+    ModelRequest request = model;
+    request.script = script.is_text ? kTextName : script.value;
+    if (script.is_text) request.text = script.value;
+    return request;
+  }
 };
 
 }  // namespace netc

@@ -30,19 +30,28 @@ void apply(const CommandDef& command, const OptionDef& option, const std::string
   option.apply(options, value);
 }
 
+/// CLI11 keeps no order between options and operands, but `diff -e TEXT new.net` has one.
+void place_operands(std::span<const std::string> words, Options& options) {
+  const auto is_text_flag = [](const std::string& word) {
+    return word.starts_with("-e") || word.starts_with("--text");
+  };
+  const auto first_text = std::ranges::find_if(words, is_text_flag);
+  auto place = options.scripts.begin();
+  for (const std::string& operand : options.operands) {
+    if (place != options.scripts.end() && std::find(words.begin(), first_text, operand) == first_text)
+      place = options.scripts.end();
+    place = options.scripts.insert(place, {operand}) + 1;
+  }
+}
+
 /// Moves SCRIPT, and any arrays after it, from the operands to the request.
 void take_script(const CommandDef& command, Options& options) {
-  std::span<const std::string> rest = options.operands;
-  if (options.texts.size() > 1) reject(command, "-e was given twice; separate statements with /");
-  if (!options.texts.empty()) {
-    options.model.script = kTextName;
-    options.model.text = options.texts[0];
-  } else if (!rest.empty()) {
-    options.model.script = rest[0];
-    rest = rest.subspan(1);
-  } else {
-    reject(command, "no script was given: name a file, - for standard input, or -e TEXT");
-  }
+  if (options.scripts.empty()) reject(command, "no script was given: name a file, - for standard input, or -e TEXT");
+  const auto texts = std::ranges::count_if(options.scripts, &ScriptArgument::is_text);
+  if (texts > 1) reject(command, "-e was given twice; separate statements with /");
+  options.model = options.request_for(texts == 0 ? options.scripts[0]
+                                                 : *std::ranges::find_if(options.scripts, &ScriptArgument::is_text));
+  const auto rest = std::span(options.operands).subspan(texts == 0 ? 1 : 0);
   for (const std::string& word : rest) {
     if (command.operands == Operands::Script) reject(command, formatted("unexpected `{}` after the script", word));
     options.model.ports.add_port(Side::Input, word);
@@ -87,6 +96,7 @@ std::optional<Options> parse_options(const CommandDef& command, std::span<const 
     const size_t index = std::ranges::find(declared, given) - declared.begin();
     apply(command, command.options[index], given->results()[used[index]++], options);
   }
+  place_operands(words, options);
   if (options.rows && options.shard) reject(command, "--rows and --shard cannot be used together");
   if (options.min_accuracy && !options.labels) reject(command, "--min-accuracy needs --labels");
   if (command.operands != Operands::Other) take_script(command, options);

@@ -18,6 +18,7 @@ std::string summary(const Graph& graph, const Options& options) {
   switch (options.format) {
     case Format::Markdown: return summary_markdown(graph, options.costs);
     case Format::Mermaid: return summary_mermaid(graph, options.costs);
+    case Format::Svg: return summary_svg(graph);
     default: return summary_text(graph, options.costs);
   }
 }

@@ -37,7 +37,7 @@ struct Given {
 
 std::optional<Given> take_keyword(std::vector<Given>& given, std::string_view keyword);
 /// `init`, `trainable` and `tie`.
-void bind_settings(std::vector<Given>& given, NodeDraft& draft);
+void bind_settings(std::vector<Given>& given, Node& node, NodeDraft& draft);
 /// An operator with one input takes `current` by default, which is null after a call with several results.
 void bind_inputs(std::vector<Given>& given, const TensorId* current, Node& node, const NodeDraft& draft);
 /// All that is left.

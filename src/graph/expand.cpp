@@ -315,7 +315,7 @@ class Expander {
     Node node{.op = &op, .span = expr.span};
     NodeDraft extras{&signature, frame_};
     const std::optional<Given> name = take_keyword(given, "name");
-    bind_settings(given, extras);
+    bind_settings(given, node, extras);
     bind_inputs(given, current_ ? &*current_ : nullptr, node, extras);
     node.named = name.has_value();
     node.name = names_.claim(name, position, expr.span);

@@ -39,7 +39,9 @@ struct Node {
   std::string_view policy;
   std::vector<Link> inputs;
   std::vector<Link> outputs;
-  Span span;  ///< Of the call.
+  Span span;              ///< Of the call.
+  std::string init_text;  ///< `init` and `trainable` in one spelling, for comparing. Empty if the call has none.
+  std::string trainable_text;
 
   bool lowered = false;  ///< If not, `costs` is unknown.
   Costs costs;

@@ -166,12 +166,33 @@ void bind_trainable(const Given& given, NodeDraft& draft) {
   }
 }
 
+/// The same text for the same setting, however its entries were ordered.
+std::string setting_text(const Expr& value) {
+  if (value.kind == Expr::Flag) return to_string(ArgValue(value.integer != 0));
+  if (value.kind == Expr::Integer || value.kind == Expr::HugeInteger || value.kind == Expr::Real) {
+    return formatted("{}", value.real);
+  }
+  if (value.kind == Expr::Text) return std::string(value.text);
+  std::vector<std::string> parts;
+  parts.reserve(value.items.size());
+  for (const Expr& item : value.items)
+    parts.push_back(formatted("{}{}{}", item.key, item.key.empty() ? "" : "=", setting_text(item)));
+  if (value.kind == Expr::Dict) std::ranges::sort(parts);
+  return formatted("{}({})", value.text, join(parts, ", "));
+}
+
 }  // namespace
 
-void bind_settings(std::vector<Given>& given, NodeDraft& draft) {
+void bind_settings(std::vector<Given>& given, Node& node, NodeDraft& draft) {
   if (const auto tie = take_keyword(given, "tie")) bind_ties(*tie, draft);
-  if (const auto init = take_keyword(given, "init")) bind_init(*init, draft);
-  if (const auto trainable = take_keyword(given, "trainable")) bind_trainable(*trainable, draft);
+  if (const auto init = take_keyword(given, "init")) {
+    bind_init(*init, draft);
+    node.init_text = setting_text(*init->value.literal);
+  }
+  if (const auto trainable = take_keyword(given, "trainable")) {
+    bind_trainable(*trainable, draft);
+    node.trainable_text = setting_text(*trainable->value.literal);
+  }
 }
 
 }  // namespace netc

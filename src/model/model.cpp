@@ -144,6 +144,12 @@ WeightLoader Model::draw_weights() const {
   return fresh_weights(program(), request_.seed.value_or(0));
 }
 
+Engine Model::compile(const Program& program, Index batch, std::string_view isa) {
+  Engine engine(program, load_weights(), batch, isa);
+  check_weights_unchanged();
+  return engine;
+}
+
 void Model::check_weights_unchanged() const {
   if (weights_) check_unchanged(*weights_);
   if (sources_) sources_->check_unchanged();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/engine.h"
 #include "graph/resolve.h"
 #include "io/array_file.h"
 #include "io/binding.h"
@@ -54,6 +55,9 @@ class Model {
 
   /// Binds that file, or else draws from the seed. It reads no data yet. The model must outlive the result.
   WeightLoader load_weights();
+
+  /// Reads the weights and packs them. `program` is this model's, perhaps with more outputs.
+  Engine compile(const Program& program, Index batch, std::string_view isa);
 
   /// Call it once the weights have been read: it fails if their file changed meanwhile.
   void check_weights_unchanged() const;

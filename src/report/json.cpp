@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "report/check.h"
+#include "report/difference.h"
 #include "report/summary.h"
 
 namespace netc {
@@ -64,6 +66,15 @@ Json node_json(const Graph& graph, const Node& node, double weight_bytes) {
   return object;
 }
 
+Json changes_json(const std::vector<FieldChange>& changes) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json list = Json::array();
+  for (const auto& [field, before, after] : changes) {
+    list.push_back({{"field", field}, {"old", or_null(before)}, {"new", or_null(after)}});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string json_text(const Json& document) {
@@ -121,6 +132,56 @@ std::string summary_json(const Graph& graph, std::span<const std::string> weight
                     {"parameters", is_whole ? Json(costs.parameters) : Json()},
                     {"macs", is_whole ? Json(costs.macs) : Json()},
                     {"diagnostics", diagnostics_json(graph.diagnostics)}});
+}
+
+std::string check_json(std::span<const CheckedScript> scripts) {
+  Json entries = Json::array();
+  std::vector<Diagnostic> diagnostics;
+  for (const CheckedScript& script : scripts) {
+    entries.push_back({{"file", script.path},
+                       {"passed", script.passed()},
+                       {"nodes", script.nodes},
+                       {"parameters", script.costs ? Json(script.costs->parameters) : Json()},
+                       {"macs", script.costs ? Json(script.costs->macs) : Json()},
+                       {"weights", script.weights.empty() ? Json() : Json(script.weights)},
+                       {"diagnostics", diagnostics_json(script.diagnostics)}});
+    diagnostics.insert(diagnostics.end(), script.diagnostics.begin(), script.diagnostics.end());
+  }
+  const auto passed = std::ranges::count_if(scripts, &CheckedScript::passed);
+  return json_text({{"passed", passed},
+                    {"failed", std::ssize(scripts) - passed},
+                    {"scripts", std::move(entries)},
+                    {"diagnostics", diagnostics_json(diagnostics)}});
+}
+
+std::string difference_json(const Difference& difference) {
+  const std::vector<double> old_bytes = weight_bytes(difference.before);
+  const std::vector<double> new_bytes = weight_bytes(difference.after);
+  Json added = Json::array();
+  Json removed = Json::array();
+  Json changed = Json::array();
+  for (const auto& [before, after, fields] : difference.nodes) {
+    if (before == nullptr) {
+      added.push_back(node_json(difference.after, *after, new_bytes[after - difference.after.nodes.data()]));
+    } else if (after == nullptr) {
+      removed.push_back(node_json(difference.before, *before, old_bytes[before - difference.before.nodes.data()]));
+    } else {
+      changed.push_back({{"name", after->name},
+                         {"old_name", before->name},
+                         {"op", after->op->name},
+                         {"fields", changes_json(fields)}});
+    }
+  }
+  const Costs before = known_costs(difference.before);
+  const Costs after = known_costs(difference.after);
+  return json_text({{"same", difference.empty()},
+                    {"parameters", {{"old", before.parameters}, {"new", after.parameters}}},
+                    {"macs", {{"old", before.macs}, {"new", after.macs}}},
+                    {"ports", changes_json(difference.ports)},
+                    {"added", std::move(added)},
+                    {"removed", std::move(removed)},
+                    {"changed", std::move(changed)},
+                    {"diagnostics", Json::array()}});
 }
 
 }  // namespace netc

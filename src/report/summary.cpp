@@ -114,6 +114,21 @@ std::optional<double> output_bytes(const Graph& graph, const Node& node) {
   return total;
 }
 
+std::string call_text(const Node& node) {
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < node.values.size(); ++i) {
+    const Arg& arg = node.op->args[i];
+    ArgValue value = node.values[i];
+    const bool is_implied = (arg.presence == Arg::Inferable && !arg.is_positional) || arg.name == "input_count";
+    if (is_implied || (arg.presence == Arg::Defaulted && value == arg.default_value())) continue;
+    const auto* pair = arg.kind == Arg::Pair ? std::get_if<std::vector<Index>>(&value) : nullptr;
+    if (pair != nullptr && pair->front() == pair->back()) value = Index{pair->front()};
+    const bool needs_no_name = arg.is_positional && parts.size() == i && arg.presence != Arg::Defaulted;
+    parts.push_back(needs_no_name ? to_string(value) : formatted("{}={}", arg.name, to_string(value)));
+  }
+  return formatted("{}({})", node.op->name, join(parts, ", "));
+}
+
 std::string source_of(const Graph& graph, TensorId id) {
   const GraphTensor& tensor = graph.tensors[id];
   if (tensor.node < 0) return "input:" + line_text(graph.inputs[tensor.port].name);

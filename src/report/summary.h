@@ -18,6 +18,9 @@ std::vector<double> weight_bytes(const Graph& graph);
 /// The bytes of a node's results, for one example. Nothing while a shape is open.
 std::optional<double> output_bytes(const Graph& graph, const Node& node);
 
+/// "conv(16, kernel_size=3)": without defaults, and without the widths that merely follow from the node's inputs.
+std::string call_text(const Node& node);
+
 /// "input:x" or "node:n0/out"
 std::string source_of(const Graph& graph, TensorId id);
 

@@ -1,0 +1,43 @@
+include(CMakePackageConfigHelpers)
+if(SKBUILD)
+  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+  set(CMAKE_INSTALL_DATADIR ${SKBUILD_DATA_DIR}/share)
+endif()
+include(GNUInstallDirs)
+
+# netc writes its own manual page and completions, so a cross build has them only if it has an emulator.
+set(share ${PROJECT_BINARY_DIR}/share)
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+  # Debian's zsh does not look in site-functions under /usr, so the .deb moves that one: see PackageLayout.cmake.
+  file(MAKE_DIRECTORY ${share}/man/man1 ${share}/bash-completion/completions ${share}/zsh/site-functions
+       ${share}/fish/vendor_completions.d)
+  add_custom_command(OUTPUT ${share}/man/man1/netc.1 DEPENDS netc WORKING_DIRECTORY ${share}
+                     COMMAND netc completion bash > bash-completion/completions/netc
+                     COMMAND netc completion zsh > zsh/site-functions/_netc
+                     COMMAND netc completion fish > fish/vendor_completions.d/netc.fish
+                     COMMAND netc man > man/man1/netc.1)
+  add_custom_target(netc_manual ALL DEPENDS ${share}/man/man1/netc.1)
+  install(DIRECTORY ${share}/ TYPE DATA COMPONENT program)
+endif()
+
+install(TARGETS netc COMPONENT program)
+install(DIRECTORY samples DESTINATION ${CMAKE_INSTALL_DATADIR}/netc COMPONENT program)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC COMPONENT manual)
+install(DIRECTORY docs TYPE DOC COMPONENT manual)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/netc)
+install(TARGETS netc_library EXPORT netc COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/netc TYPE INCLUDE COMPONENT library)
+install(EXPORT netc FILE netc-config.cmake NAMESPACE netc:: DESTINATION ${package_dir} COMPONENT library)
+write_basic_package_version_file(netc-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/netc-config-version.cmake DESTINATION ${package_dir} COMPONENT library)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The netc authors")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/PackageLayout.cmake)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)
