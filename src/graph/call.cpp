@@ -67,7 +67,10 @@ class Converter {
     if (value.kind == Expr::HugeInteger) reject(Code::Resource, span_, formatted("`{}` is past 63 bits", arg_.name));
     if (value.kind != Expr::Integer) {
       const bool wants_inference = value.kind == Expr::None && arg_.presence == Arg::Inferable;
-      wrong_type(describe(value), wants_inference ? "leave it out to have it inferred" : "");
+      const bool wants_same = value.kind == Expr::Text && value.text == "same";
+      wrong_type(describe(value), wants_inference ? "leave it out to have it inferred"
+                                  : wants_same ? "to keep the size, pad by 1 for a kernel of 3, by 2 for 5, and so on"
+                                               : "");
     }
     static_cast<void>(bounded(value));
     return value.integer;

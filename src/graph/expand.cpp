@@ -233,24 +233,25 @@ class Expander {
     }
     if (const auto found = constants_.find(name.text); found != constants_.end())
       return {Operand::Literal, found->second};
-    if (draft_.diagnostics.wants(Code::Name, name.span)) report(undefined(name.text), name.span);
+    if (draft_.diagnostics.wants(Code::Name, name.span)) report(undefined(name), name.span);
     return {};
   }
 
-  [[nodiscard]] Diagnostic undefined(std::string_view name) const {
+  [[nodiscard]] Diagnostic undefined(const Expr& expr) const {
+    const std::string_view name = expr.text;
+    Diagnostic error{Code::Name, code_quote(name) + " is not defined"};
+    if (name == "B") return error.help("arguments leave out the batch axis: `reshape(2, 4)` gives [B, 2, 4]");
+    if (find_op(draft_.catalogue, name) != nullptr || macros_.contains(name)) {
+      return error.help("to call it, add `()`; if it is a string, put it in quotes");
+    }
     std::vector<std::string_view> known = variables_.names();
     for (const auto& entry : constants_) known.push_back(entry.first);
     known.insert(known.end(), {"True", "False"});
-    Diagnostic error{Code::Name, code_quote(name) + " is not defined"};
-    if (find_op(draft_.catalogue, name) != nullptr || macros_.contains(name)) {
-      return error.help(formatted("call it, as in `{0}()`; or if it is a choice, quote it: `\"{0}\"`", name));
-    }
     const std::string suggestion = did_you_mean(name, known);
     error.message += suggestion;
-    if (suggestion.empty() && is_plain_name(name) && name.size() < 30) {
-      error.help(formatted("assign it before this line, or declare it as an input: `--input {}=SHAPE`", name));
-    }
-    return error;
+    if (!suggestion.empty()) return error;
+    if (expr.has_key()) return error.help("if it is a string, put it in quotes");
+    return error.help("assign it before this line, or declare it as an input with `--input NAME=SHAPE`");
   }
 
   Operand tuple(const Expr& expr) {

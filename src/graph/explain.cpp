@@ -60,6 +60,7 @@ void Solver::conflict(const Claim& claim, Code code) const {
   if (node < 0) {
     message = formatted("one tensor is declared with both {} and {}{}", value_text(old), value_text(claim),
                         claim.dim.axis == kRankAxis ? "" : formatted(" on axis {}", claim.dim.axis));
+    if (draft_.graph.nodes.empty()) message = "the script runs no operator, so " + message;
   } else if (const std::string_view op = draft_.graph.nodes[node].op->name;
              draft_.graph.tensors[claim.dim.tensor].node == node) {
     message = formatted("`{}` makes {} {}, but it must be {}", op, dim_text(node, claim.dim), value_text(claim),
@@ -70,7 +71,12 @@ void Solver::conflict(const Claim& claim, Code code) const {
   }
   Contradiction contradiction{{code, message}, {claim, old}};
   if (claim.dim.axis == kRankAxis && node >= 0) {
-    contradiction.diagnostic.help("`flatten()` and `reshape(...)` change a tensor's rank, which counts the batch axis");
+    const Node& at = draft_.graph.nodes[node];
+    if (at.args().declares("shape")) {
+      contradiction.diagnostic.help("`shape` leaves out the batch axis, which the rank counts");
+    } else if (at.op->shape.find('[') != std::string_view::npos) {
+      contradiction.diagnostic.help(formatted("`{}` maps {}", at.op->name, at.op->shape));
+    }
   }
   throw Contradiction(contradiction);
 }

@@ -52,8 +52,8 @@ class Checker {
   }
 
   /// For what a line that did not parse might have supplied: a call, or a constant.
-  void error_if_complete(Span span, std::string message) {
-    if (unparsed_lines_.empty()) error(span, std::move(message));
+  Diagnostic& error_if_complete(Span span, std::string message) {
+    return unparsed_lines_.empty() ? error(span, std::move(message)) : unreported_ = {};
   }
 
   Index statement(Statement& s) {
@@ -195,7 +195,10 @@ class Checker {
 
   void argument(Expr& value) {
     if (value.kind == Expr::Call) return call(value);
-    if (value.kind != Expr::Name) return literal(value, value.key == "init");
+    if (value.kind != Expr::Name) {
+      literal(value, value.key == "init");
+      return;
+    }
     if (value.text == "_") error(value.span, "`_` discards a value, so it cannot be read");
     if (value.text == "range") error(value.span, "`range` is reserved for loops");
     if (value.text.starts_with("__")) error(value.span, "a name cannot start with two underscores");
@@ -238,6 +241,8 @@ class Checker {
     Diagnostic& problem = diagnostics_.error(Code::Syntax, span, "unknown operator {}{}", name, suggestion);
     if (is_one_of(value.text, kInitializerNames)) {
       problem.help(formatted(R"(an initialiser goes in a dictionary: `init={{"weight": {}()}}`)", value.text));
+    } else if (value.text.ends_with("Sequential")) {
+      problem.help("calls run in sequence by themselves: put each on its own line");
     } else if (value.text.find('.') != std::string_view::npos) {
       problem.help("an operator is called by its bare name, with any tensor as an argument: `relu(h)`");
     } else if (suggestion.empty()) {
@@ -245,19 +250,22 @@ class Checker {
     }
   }
 
-  void literal(Expr& value, bool holds_initializers = false) {
+  /// Returns whether it is one. Only its first wrong item is reported.
+  bool literal(Expr& value, bool holds_initializers = false) {
     substitute_constant(value);
     if (value.kind == Expr::Name || value.kind == Expr::Call) {
-      error_if_complete(value.span, "only literals and UPPERCASE constants can stand here, not " + describe(value));
-      return;
+      error_if_complete(value.span, "only literals and UPPERCASE constants can stand here, not " + describe(value))
+          .help("tensors and variables are passed one by one, with no brackets around them: `concat(a, b)`");
+      return false;
     }
     for (Expr& item : value.items) {
       if (holds_initializers && value.kind == Expr::Dict && item.kind == Expr::Call) {
         initializer(item);
-      } else {
-        literal(item);
+      } else if (!literal(item)) {
+        return false;
       }
     }
+    return true;
   }
 
   void initializer(Expr& value) {

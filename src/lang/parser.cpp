@@ -19,13 +19,15 @@ constexpr int kMaxLoops = 16;
 }
 
 /// What to say to someone who wrote Python that the language leaves out.
-std::string_view advice_on(const Token& token) {
+std::string_view advice_on(const Token& token, const Token& previous) {
   if (token.kind != Token::Symbol && token.kind != Token::Keyword) return {};
   const auto among = [&](std::string_view words) { return is_one_of(token.text, words); };
   if (among("import from")) return "every operator is built in, so there is nothing to import";
   if (among("if elif else")) return "a script has no conditions: it describes one network";
   if (among("while break continue for")) return "repeat statements with `for _ in range(N):` on a line of its own";
   if (among("class lambda def")) return "name a group of layers with `def name(...):` on a line of its own";
+  if (token.is("/") && previous.is("/")) return "a comment starts with `#`";
+  if (token.is("\\")) return "on one line, put `/` between statements";
   if (among("+ - * @ % /")) return "there is no arithmetic: write the number out, or use `add`, `mul` or `matmul`";
   if (among("-> > |")) return "put each call on its own line, or `/` between them";
   if (among(". [")) return "a tensor has no attributes or indices: pass it to an operator, as in `relu(h)`";
@@ -97,7 +99,7 @@ class Parser {
     const std::string found = token.ends_line()             ? "the end of the line"
                               : token.kind == Token::String ? "a string"
                                                             : code_quote(token.text);
-    reject(token.span, formatted("expected {}, found {}", wanted, found), advice_on(token));
+    reject(token.span, formatted("expected {}, found {}", wanted, found), advice_on(token, next_[-1]));
   }
 
   [[noreturn]] void misaligned(bool deeper, const std::vector<Statement>& earlier) const {
