@@ -25,8 +25,8 @@ Order layout(ImageAxis lanes, int rank, int channel_axis) {
 }
 
 /// As Filter::weight.
-Tensor as_filter(Tensor weight, const Instruction& instruction, const Layer& layer) {
-  View view{.shape = weight.shape, .strides = weight.strides};
+Tensor as_filter(const Tensor& weight, const Instruction& instruction, const Layer& layer) {
+  View view = layout_of(weight);
   if (layer.is_linear) {
     view = view.permuted({1, 0}).reshaped({1, layer.out_channels, layer.in_channels, 1, 1}).value();
   } else {
@@ -34,14 +34,13 @@ Tensor as_filter(Tensor weight, const Instruction& instruction, const Layer& lay
     view = view.split(0, layer.groups);
     if (std::get<prim::Conv>(instruction.primitive).transposed) view = view.permuted({0, 2, 1, 3, 4});
   }
-  return {weight.dtype, view.shape, view.strides, std::move(weight.data)};
+  return seen_through(weight, view);
 }
 
-Tensor taps_of_phase(Tensor weight, int axis, const Phase& phase) {
-  weight.data = {weight.data, weight.data.get() + phase.first_tap * weight.strides[axis] * size_of(weight.dtype)};
-  weight.shape[axis] = phase.window.taps;
-  weight.strides[axis] *= phase.tap_step;
-  return weight;
+Tensor taps_of_phase(const Tensor& weight, const Phase& row, const Phase& column) {
+  return seen_through(weight, layout_of(weight)
+                                  .sliced(3, row.first_tap, row.window.taps, row.tap_step)
+                                  .sliced(4, column.first_tap, column.window.taps, column.tap_step));
 }
 
 View outputs_of_phase(const View& image, const Phase& row, const Phase& column) {
@@ -64,8 +63,7 @@ std::optional<View> Compiler::unflatten(ValueId x, Layer& layer, Tensor& weight)
   layer.rows = {Phase{{.in = shape[kHeight], .taps = shape[kHeight]}}};
   layer.columns = {Phase{{.in = shape[kWidth], .taps = shape[kWidth]}}};
   shape[kBatch] = layer.out_channels;
-  const View unfolded = View{.shape = weight.shape, .strides = weight.strides}.reshaped(shape).value().split(0, 1);
-  weight = {weight.dtype, unfolded.shape, unfolded.strides, weight.data};
+  weight = seen_through(weight, layout_of(weight).reshaped(shape).value().split(0, 1));
   return image;
 }
 
@@ -154,7 +152,8 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
   const int channel_axis = layer.is_linear ? rank - 1 : 1;
 
   Convolution conv{.weights_are_cached = tuning_.weights.cached};
-  Tensor weight = as_filter(constant(instruction.operands[1]), instruction, layer);
+  const auto load_weight = [&] { return as_filter(constant(instruction.operands[1]), instruction, layer); };
+  Tensor weight = load_weight();
   std::optional<View> image = layer.is_linear ? unflatten(x, layer, weight) : std::nullopt;
   fuse_affine(conv.filter, channel_axis);
   // With pixels in the lanes, each phase of a transposed convolution writes whole rows, which are interleaved
@@ -177,7 +176,8 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
         column.out_step = 1;
       }
       conv.shape = layer.shape(plan_.tile, row, column);
-      conv.filter.weight = taps_of_phase(taps_of_phase(weight, 3, row), 4, column);
+      conv.filter.weight = taps_of_phase(weight, row, column);
+      conv.load_weight = [&] { return taps_of_phase(load_weight(), row, column); };
       conv.out = outputs_of_phase(out, row, column);
       conv.operand = outputs_of_phase(operand, row, column);
       const Method method = best_method(planner_.kernels(), conv.shape, lanes, tuning_.weights);

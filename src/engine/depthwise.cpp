@@ -10,8 +10,7 @@ void emit_depthwise(Planner& planner, const Convolution& conv) {
   const View& in = conv.in[0].view;
 
   Filter filter = conv.filter;  // Its groups become the outputs of one panel.
-  std::swap(filter.weight.shape[0], filter.weight.shape[1]);
-  std::swap(filter.weight.strides[0], filter.weight.strides[1]);
+  filter.weight = seen_through(filter.weight, layout_of(filter.weight).permuted({1, 0, 2, 3, 4}));
   const Index width = round_up(shape.groups, kernels.lanes);
   float* const weights = planner.constant_memory(shape.taps() * width);
   pack_panel(kernels, filter, 0, 0, width, weights);

@@ -32,13 +32,9 @@ std::vector<kernels::Line> Panels::as_rows(Index out_stride) const {
 
 void pack_panel(const kernels::Kernels& kernels, const Filter& filter, Index group, Index first_output, Index width,
                 float* panel) {
-  Tensor part = filter.weight;
-  const Index outputs = std::min(width, part.shape[1] - first_output);
-  std::byte* const start =
-      part.data.get() + (group * part.strides[0] + first_output * part.strides[1]) * size_of(part.dtype);
-  part.data = {part.data, start};
-  part.shape[0] = 1;
-  part.shape[1] = outputs;
+  const Index outputs = std::min(width, filter.weight.shape[1] - first_output);
+  Tensor part =
+      seen_through(filter.weight, layout_of(filter.weight).sliced(0, group, 1).sliced(1, first_output, outputs));
   const Index depth = element_count(part.shape) / outputs;
   if (depth == 0) return;
   if (part.dtype != DType::Float32 || !part.is_aligned()) {
@@ -46,7 +42,7 @@ void pack_panel(const kernels::Kernels& kernels, const Filter& filter, Index gro
   }
   const Index tap_floats = part.shape[2] * width;
   const View packed{.shape = part.shape, .strides = {0, 1, width, part.shape[4] * tap_floats, tap_floats}};
-  Copy({.shape = part.shape, .strides = part.strides}, packed).run_all(kernels, part.as<float>(), panel);
+  Copy(layout_of(part), packed).run_all(kernels, part.as<float>(), panel);
 
   if (filter.scale.empty()) return;
   const float* const scale = &filter.scale[group * filter.weight.shape[1] + first_output];

@@ -22,19 +22,17 @@ class Folder {
     }
     if (const auto* permute = std::get_if<prim::Permute>(&instruction.primitive)) {
       const Tensor source = tensor(instruction.operands[0]);
-      return {source.dtype, type.shape, layout_of(source).permuted(permute->axes).strides, source.data};
+      return seen_through(source, layout_of(source).permuted(permute->axes));
     }
     if (std::holds_alternative<prim::Reshape>(instruction.primitive)) {
       Tensor source = tensor(instruction.operands[0]);
       if (!layout_of(source).reshaped(type.shape)) source = to_row_major(source, source.dtype);
-      return {source.dtype, type.shape, layout_of(source).reshaped(type.shape).value().strides, source.data};
+      return seen_through(source, layout_of(source).reshaped(type.shape).value());
     }
     return to_tensor(array(value), is_float(type.dtype) ? DType::Float32 : type.dtype);
   }
 
  private:
-  static View layout_of(const Tensor& tensor) { return {.shape = tensor.shape, .strides = tensor.strides}; }
-
   const Array& array(ValueId value) {
     if (const auto known = arrays_.find(value); known != arrays_.end()) return known->second;
     const Instruction& instruction = program_.instructions[value];

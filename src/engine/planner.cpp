@@ -8,7 +8,9 @@
 namespace netc::engine {
 namespace {
 
-constexpr Index kConstantChunk = 4 << 20;  // In floats.
+// In floats. A tiny network fits the first, and so never waits for a huge page to be cleared.
+constexpr Index kFirstConstantChunk = 24 << 10;
+constexpr Index kConstantChunk = 4 << 20;
 
 Index floats_for(const Shape& shape, DType dtype) {
   return ceil_div(checked_multiply(element_count(shape), size_of(dtype)), sizeof(float));
@@ -61,7 +63,8 @@ bool Planner::adopt_as_output(const View& view, DType dtype, int index) {
 float* Planner::constant_memory(Index floats) {
   floats = round_up(floats, kernels::kMostLanes);
   if (floats + kernels::kMostLanes > free_floats_) {
-    free_floats_ = std::max(floats + kernels::kMostLanes, kConstantChunk);
+    free_floats_ =
+        std::max(floats + kernels::kMostLanes, plan_.constants.empty() ? kFirstConstantChunk : kConstantChunk);
     plan_.constants.push_back(allocate_pages(checked_multiply(free_floats_, sizeof(float))));
     free_constants_ = reinterpret_cast<float*>(plan_.constants.back().get());
   }

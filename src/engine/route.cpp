@@ -141,11 +141,9 @@ View emit_route(Planner& planner, const prim::Route& route, const View& x, const
   const auto layer = [&](Role role, const View& in, const View& factor) {
     const auto filter_of = [&](Index expert) {
       const size_t operand = 2 + (expert * (route.gated ? 3 : 2) + role) * (route.biased ? 2 : 1);
-      Tensor matrix = weight(operand);
-      Filter filter{{matrix.dtype,
-                     {1, matrix.shape[0], matrix.shape[1], 1, 1},
-                     {0, matrix.strides[0], matrix.strides[1], 0, 0},
-                     matrix.data}};
+      const Tensor matrix = weight(operand);
+      Filter filter{
+          seen_through(matrix, layout_of(matrix).reshaped({1, matrix.shape[0], matrix.shape[1], 1, 1}).value())};
       if (route.biased) filter.bias = to_floats(weight(operand + 1));
       return filter;
     };

@@ -84,12 +84,13 @@ class Attention {
     float* const scores = frame.scratch + depth * pitch_;
 
     kernels_->transpose({at(q_, first_query, head), q_.strides[kPosition], transposed, pitch_, queries, depth});
-    const Index columns = std::ssize(query_columns_);
+    const Index columns = ceil_div(queries, kernels_->lanes);
     const Tap features{0, 0, depth};
     kernels_->product({at(k_, first_key, group), key_rows_.data(), keys, 1, transposed, query_columns_.data(), columns,
                        pitch_, even_share(columns, kernels_->panel_vectors), &features, 1, scores});
     kernels::Scores softmax{scores,
                             keys,
+                            queries,
                             pitch_,
                             static_cast<float>(how_.scale),
                             static_cast<float>(how_.soft_cap),

@@ -21,7 +21,9 @@ struct Work {
   bool needs_channels = false;  // Its last axis must be in the lanes.
   bool blends_pixels = false;   // Its pixels must not be.
 
-  [[nodiscard]] bool cares_for_layout() const { return layer || needs_channels || blends_pixels; }
+  double norm_rows = 0;  // If it normalises its last axis, which costs sums across lanes when that is in them.
+
+  [[nodiscard]] bool cares_for_layout() const { return layer || needs_channels || blends_pixels || norm_rows > 0; }
 };
 
 std::vector<Work> list_work(const Program& program, const std::vector<int>& uses) {
@@ -38,6 +40,9 @@ std::vector<Work> list_work(const Program& program, const std::vector<int>& uses
     work.push_back({id, std::move(layer), in.batched ? static_cast<double>(element_count(in.shape)) : 0,
                     static_cast<double>(element_count(instruction.type.shape)), needs_channels,
                     is_any_of<prim::Pool, prim::Sample>(instruction.primitive)});
+    const auto* norm = std::get_if<prim::Normalize>(&instruction.primitive);
+    if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape))
+      work.back().norm_rows = work.back().in_floats / static_cast<double>(in.shape.back());
   }
   for (const Port& port : program.outputs) {  // Each may need a copy.
     if (work.empty() || work.back().id != port.value)
@@ -129,6 +134,8 @@ class Tuner {
   }
 
   [[nodiscard]] double cycles(const Work& item, ImageAxis lanes, Index tile) const {
+    if (item.norm_rows > 0)
+      return 4 * kStepCycles + (lanes == kChannels ? 16 * item.norm_rows * static_cast<double>(tile) : 0);
     if (item.blends_pixels) return lanes == kWidth ? 1.2 * transposition(item.in_floats, tile) : 0;
     if (!item.layer) return lanes == kChannels ? 8 * vectors(item.out_floats, tile) : kNever;
     const Layer& layer = *item.layer;

@@ -105,4 +105,13 @@ bool View::has_layout_of(const View& other) const {
   return true;
 }
 
+View layout_of(const Tensor& tensor) { return {.shape = tensor.shape, .strides = tensor.strides}; }
+
+Tensor seen_through(const Tensor& tensor, const View& layout) {
+  return {tensor.dtype,
+          layout.shape,
+          layout.strides,
+          {tensor.data, tensor.data.get() + layout.offset * size_of(tensor.dtype)}};
+}
+
 }  // namespace netc::engine

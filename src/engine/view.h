@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/shape.h"
+#include "base/tensor.h"
 
 namespace netc::engine {
 
@@ -40,5 +40,9 @@ struct View {
   [[nodiscard]] bool is_dense(const Order& order) const { return is_dense(order, order.size()); }
   [[nodiscard]] bool has_layout_of(const View& other) const;
 };
+
+// A View also does the arithmetic of a weight's strides.
+View layout_of(const Tensor& tensor);
+Tensor seen_through(const Tensor& tensor, const View& layout);
 
 }  // namespace netc::engine

@@ -91,8 +91,6 @@ Winograd::Winograd(Planner& planner, Convolution conv, const Method& method)
       in_floats_(round_up(form_.phases * conv_.shape.in_channels * samples_, kernels_->lanes)),
       bias_(pack_bias(planner, conv_.filter, samples_)) {
   const ConvShape& shape = conv_.shape;
-  Tensor& stored = conv_.filter.weight;  // For repairs, which read it as floats.
-  if (stored.dtype != DType::Float32 || !stored.is_aligned()) stored = to_row_major(stored, DType::Float32);
 
   const Index depth = form_.phases * shape.in_channels;
   const Index share =
@@ -102,6 +100,9 @@ Winograd::Winograd(Planner& planner, Convolution conv, const Method& method)
     groups_.push_back({first, matrix, pack_winograd_filter(planner, conv_, form_, matrix, first),
                        lanes_ == kChannels ? matrix.as_columns() : matrix.as_rows(samples_)});
   }
+  // Repairs read the filter as it is stored. A fresh mapping of it takes no memory unless there is one.
+  Tensor& stored = conv_.filter.weight = std::exchange(conv_.load_weight, {})();
+  if (stored.dtype != DType::Float32 || !stored.is_aligned()) stored = to_row_major(stored, DType::Float32);
   prefetches_ = !conv_.weights_are_cached || positions() * depth * shape.out_channels > kCachedFloats;
 
   out_floats_ = round_up(share * samples_, kernels_->lanes);

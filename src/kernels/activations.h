@@ -70,12 +70,15 @@ NETC_INLINE Pack hyperbolic_tangent(const Pack& x) {
 
 /// max(x, 0) + log(1 + t) / beta, with t = exp(-beta |x|), which cannot overflow. The factor t keeps small results
 /// exact.
-NETC_INLINE Pack softplus(const Pack& x, float beta) {
+template <bool HasLimit>
+NETC_INLINE Pack softplus(const Pack& x, float beta, float limit) {
   const Pack t = power_of_two(negative_magnitude(x) * (beta * kLog2E));
   const float s = 1 / beta;
-  const Pack ratio = polynomial(t, 0.999998748F * s, -0.499869645F * s, 0.331094503F * s, -0.235038593F * s,
-                                0.149223864F * s, -0.0664017946F * s, 0.0141410213F * s);
-  return multiply_add(ratio, t, at_least(x, 0.F));
+  // One division does the work of four more powers, on a unit of its own.
+  const Pack ratio =
+      polynomial(t, 0.425925165F * s, -0.0688719675F * s, 0.00819420908F * s) + Pack(0.764664769F * s) / (t + 1.332F);
+  const Pack ramp = at_least(x, 0.F);
+  return HasLimit ? if_at_most(x, limit, multiply_add(ratio, t, ramp), ramp) : multiply_add(ratio, t, ramp);
 }
 
 /// max(x, 0) - |x| * P(Z > |x|). Past 10 the tail is below 1e-20.
@@ -131,9 +134,9 @@ void activate_packs(const Stage& stage, const float* in, float* out, Index packs
   const auto run = [&](auto formula) { for_each_pack(in, out, packs, formula); };
   switch (stage.function) {
     case Function::Clamp: return run([=](const Pack& x) { return at_most(at_least(x, a), b); });
-    case Function::LeakyRelu: return run([=](const Pack& x) { return if_above(x, 0.F, x, x * a); });
+    case Function::LeakyRelu: return run([=](const Pack& x) { return if_at_most(x, 0.F, x * a, x); });
     case Function::Elu:
-      return run([=](const Pack& x) { return if_above(x, 0.F, x, power_of_two_less_one(x * kLog2E) * a); });
+      return run([=](const Pack& x) { return if_at_most(x, 0.F, power_of_two_less_one(x * kLog2E) * a, x); });
     case Function::Sigmoid: return run([](const Pack& x) { return times_sigmoid(1.F, x * -kLog2E); });
     case Function::Silu: return run([=](const Pack& x) { return times_sigmoid(x, x * (-a * kLog2E)); });
     case Function::Tanh: return run([](const Pack& x) { return hyperbolic_tangent(x); });
@@ -141,8 +144,8 @@ void activate_packs(const Stage& stage, const float* in, float* out, Index packs
     case Function::GeluTanh: return run([](const Pack& x) { return gelu_tanh(x); });
     case Function::Softplus:
       // Past 17, the logarithm is lost in rounding anyway.
-      if (b >= 17) return run([=](const Pack& x) { return softplus(x, a); });
-      return run([=](const Pack& x) { return if_above(x, b / a, x, softplus(x, a)); });
+      if (b >= 17) return run([=](const Pack& x) { return softplus<false>(x, a, 0); });
+      return run([=](const Pack& x) { return softplus<true>(x, a, b / a); });
     case Function::Mish: return run([](const Pack& x) { return mish(x); });
     case Function::HardSwish: return run([](const Pack& x) { return each([](Vec v) { return hard_swish(v); }, x); });
     case Function::Exp: return run([](const Pack& x) { return power_of_two(x * kLog2E); });

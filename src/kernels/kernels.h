@@ -157,8 +157,8 @@ struct GridSample {
 struct Scores {
   static constexpr Index kSpareRows = 3;  ///< After the last key, for the kernel to write to.
   float* data;
-  Index keys;
-  Index pitch;  ///< The number of queries, rounded up to whole vectors.
+  Index keys, queries;
+  Index pitch;  ///< Of the rows, which hold whole vectors.
   float scale, soft_cap;
   const float* bias;  ///< Null, or a row for each key.
   Index bias_stride;

@@ -64,9 +64,9 @@ NETC_INLINE Pack multiply_add(const Pack& x, const Pack& y, const Pack& z) {
   return each([](Vec a, Vec b, Vec c) { return multiply_add(a, b, c); }, x, y, z);
 }
 
-/// x > y ? yes : no
-NETC_INLINE Pack if_above(const Pack& x, const Pack& y, const Pack& yes, const Pack& no) {
-  return each([](Vec a, Vec b, Vec c, Vec d) { return xsimd::select(a > b, c, d); }, x, y, yes, no);
+/// x <= y ? yes : no
+NETC_INLINE Pack if_at_most(const Pack& x, const Pack& y, const Pack& yes, const Pack& no) {
+  return each([](Vec a, Vec b, Vec c, Vec d) { return xsimd::select(a <= b, c, d); }, x, y, yes, no);
 }
 
 NETC_INLINE Pack negative_magnitude(const Pack& x) { return x | -0.F; }

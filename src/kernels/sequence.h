@@ -39,7 +39,7 @@ NETC_INLINE void mask_scores(const Scores& s, Index query) {
   const Scores s = arguments;
   const bool adjusts = s.soft_cap > 0 || s.bias != nullptr || s.scale <= 0;
   const float gain = adjusts ? kLog2E : s.scale * kLog2E;
-  for (Index query = 0; query < s.pitch; query += kLanes) {
+  for (Index query = 0; query < s.queries; query += kLanes) {
     if (adjusts) adjust_scores(s, query);
     mask_scores(s, query);
     float* const column = s.data + query;
