@@ -26,3 +26,6 @@ add_test(NAME library COMMAND library_test)
 add_subdirectory(${PROJECT_SOURCE_DIR}/samples/library sample)
 add_test(NAME sample COMMAND classify ${PROJECT_SOURCE_DIR}/samples/digits.net)
 set_tests_properties(sample PROPERTIES PASS_REGULAR_EXPRESSION "That is a 7")
+
+add_test(NAME scaling COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scaling.sh $<TARGET_FILE:netc>)
+set_tests_properties(scaling PROPERTIES SKIP_RETURN_CODE 77)

@@ -10,10 +10,8 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,12 +71,13 @@ FORMATS = [
 
 
 def milliseconds(command: list[str], repeats: int) -> float:
-    """The least of several runs."""
+    """The least CPU time of several runs, the kernel's share included. A busy machine hardly moves it."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
-        subprocess.run(command, check=True, env={**os.environ, "OMP_NUM_THREADS": "1"})
-        times.append(time.perf_counter() - start)
+        _, status, used = os.wait4(os.posix_spawn(command[0], command, {**os.environ, "OMP_NUM_THREADS": "1"}), 0)
+        if status:
+            raise RuntimeError(f"{command[0]} failed")
+        times.append(used.ru_utime + used.ru_stime)
     return 1e3 * min(times)
 
 

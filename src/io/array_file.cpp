@@ -23,7 +23,7 @@ class FileStream : public ByteStream {
     return got;
   }
   void skip(Index count) override { position_ = checked_add(position_, count); }
-  Bytes view(Index count) override { return file_->view(position_, count); }
+  Bytes view(Index offset, Index count) override { return file_->view(checked_add(position_, offset), count); }
   [[nodiscard]] std::optional<Index> remaining() const override {
     const auto size = file_->size();
     return size ? std::optional(*size - position_) : std::nullopt;
@@ -60,6 +60,25 @@ void swap_bytes(std::byte* elements, Index count, DType dtype) {
       }
     }
   });
+}
+
+Strides column_major_strides(const Shape& shape) {
+  const Strides reversed = row_major_strides({shape.rbegin(), shape.rend()});
+  return {reversed.rbegin(), reversed.rend()};
+}
+
+/// The place in column-major order of each element of a row.
+std::vector<Index> column_order(const Shape& shape) {
+  const Strides strides = column_major_strides({shape.begin() + 1, shape.end()});
+  std::vector<Index> places{0};
+  for (size_t axis = 1; axis < shape.size(); ++axis) {
+    std::vector<Index> finer;
+    for (const Index place : places) {
+      for (Index i = 0; i < shape[axis]; ++i) finer.push_back(place + i * strides[axis - 1]);
+    }
+    places = std::move(finer);
+  }
+  return places;
 }
 
 }  // namespace
@@ -103,29 +122,43 @@ void ArrayReader::read_row_major(Index count, std::byte* target) {
   }
 }
 
-void ArrayReader::read_column_major(Index rows, std::byte* target) {
-  if (!whole_.data) whole_ = view_all();
-  std::vector<Index> columns{0};  // Where each element of the first row lies.
-  for (size_t axis = 1; axis < shape().size(); ++axis) {
-    std::vector<Index> finer;
-    for (const Index column : columns) {
-      for (Index i = 0; i < shape()[axis]; ++i) finer.push_back(column + i * whole_.strides[axis]);
-    }
-    columns = std::move(finer);
+void ArrayReader::load_band(Index first_row) {
+  constexpr Index kMostBytes = Index{1} << 25;
+  constexpr Index kMostRows = 4000;  // Not a power of two, which would put every column in one set of the cache.
+  constexpr Index kFewestRows = 64;  // With fewer, a read for each column would cost more than the network.
+  const Index size = size_of(dtype());
+  const Index rows = shape()[0];
+  const Index wanted = std::min(kMostRows, kMostBytes / (row_elements_ * size));
+  if (wanted < kFewestRows || wanted >= rows) {
+    band_ = stream_->view(0, rows * row_elements_ * size);
+    band_rows_ = rows;
+    return;
   }
-  // A few rows at a time, so that both the reads and the writes use whole cache lines.
-  constexpr Index kBand = 16;
-  visit_size(dtype(), [&, width = row_elements_](auto size) {
-    for (Index first = 0; first < rows; first += kBand) {
-      const Index band = std::min(kBand, rows - first);
-      const std::byte* const source = whole_.data.get() + (next_row_ + first) * size;
-      for (Index column = 0; column < width; ++column) {
-        const std::byte* const in = source + columns[column] * size;
-        std::byte* const out = target + (first * width + column) * size;
-        for (Index row = 0; row < band; ++row) std::memcpy(out + row * width * size, in + row * size, size);
+  if (!band_) band_ = allocate_bytes(wanted * row_elements_ * size);
+  band_first_ = first_row;
+  band_rows_ = std::min(wanted, rows - first_row);
+  for (Index column = 0; column < row_elements_; ++column) {
+    const Bytes part = stream_->view((column * rows + first_row) * size, band_rows_ * size);
+    std::memcpy(band_.get() + column * band_rows_ * size, part.get(), band_rows_ * size);
+  }
+}
+
+void ArrayReader::read_column_major(Index rows, std::byte* target) {
+  constexpr Index kStrip = 16;  // Rows at a time, so that both the reads and the writes use whole cache lines.
+  for (Index row = next_row_, end = next_row_ + rows; row < end;) {
+    if (row >= band_first_ + band_rows_) load_band(row);
+    if (columns_.empty()) columns_ = column_order(shape());
+    const Index strip = std::min({kStrip, end - row, band_first_ + band_rows_ - row});
+    visit_size(dtype(), [=, width = row_elements_, height = band_rows_, columns = columns_.data(),
+                         top = row - band_first_, band = band_.get()](auto size) {
+      for (Index element = 0; element < width; ++element) {
+        const std::byte* const in = band + (columns[element] * height + top) * size;
+        for (Index i = 0; i < strip; ++i) std::memcpy(target + (i * width + element) * size, in + i * size, size);
       }
-    }
-  });
+    });
+    target += strip * row_elements_ * size_of(dtype());
+    row += strip;
+  }
 }
 
 void ArrayReader::convert_by_value(const std::byte* source, Index count, DType dtype, std::byte* target) const {
@@ -143,24 +176,17 @@ void ArrayReader::convert_by_value(const std::byte* source, Index count, DType d
   if (lost != before.end()) stream_->origin.fail("the value {} cannot be taken as {}", *lost, name_of(dtype));
 }
 
-Tensor ArrayReader::view_all() {
-  Shape order = shape();
-  if (header_.column_major) std::ranges::reverse(order);
-  Strides strides = row_major_strides(order);
-  if (header_.column_major) std::ranges::reverse(strides);
-  return {dtype(), shape(), std::move(strides), stream_->view(element_count(shape()) * size_of(dtype()))};
-}
-
 Tensor ArrayReader::read_all() {
-  Tensor tensor = view_all();
+  const Index count = element_count(shape());
+  Bytes data = stream_->view(0, count * size_of(dtype()));
   if (header_.big_endian) {
-    const Index count = element_count(shape());
-    const Bytes copy = allocate_bytes(count * size_of(dtype()), stream_->origin);
-    convert(dtype(), tensor.data.get(), dtype(), copy.get(), count);
+    const Bytes copy = allocate_bytes(count * size_of(dtype()));
+    convert(dtype(), data.get(), dtype(), copy.get(), count);
     swap_bytes(copy.get(), count, dtype());
-    tensor.data = copy;
+    data = copy;
   }
-  return tensor;
+  Strides strides = header_.column_major ? column_major_strides(shape()) : row_major_strides(shape());
+  return {dtype(), shape(), std::move(strides), std::move(data)};
 }
 
 ArrayFile::ArrayFile(const std::string& path) {

@@ -40,13 +40,17 @@ class ArrayReader {
   void read_row_major(Index count, std::byte* target);
   void read_column_major(Index rows, std::byte* target);
   void convert_by_value(const std::byte* source, Index count, DType dtype, std::byte* target) const;
-  [[nodiscard]] Tensor view_all();
+  void load_band(Index first_row);
 
   std::unique_ptr<ByteStream> stream_;
   NpyHeader header_;
   Index row_elements_ = 1;
   Index next_row_ = 0;
-  Tensor whole_;  ///< A column-major array, whose rows are spread over the whole file.
+  // The rows of a column-major array are spread over the whole file, so a band of them is read at a time.
+  Bytes band_;
+  Index band_first_ = 0;
+  Index band_rows_ = 0;
+  std::vector<Index> columns_;  ///< For each element of a row, which column holds it.
   std::vector<std::byte> scratch_;
 };
 

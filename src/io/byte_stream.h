@@ -18,8 +18,8 @@ class ByteStream {
   /// Fewer than `count` only at the end.
   virtual Index read(void* target, Index count) = 0;
   virtual void skip(Index count) = 0;
-  /// The next bytes, without a copy where that is possible. Only `finish` may follow.
-  virtual Bytes view(Index count) = 0;
+  /// Bytes that lie `offset` ahead, without a copy where that is possible. No `read` or `skip` may follow.
+  virtual Bytes view(Index offset, Index count) = 0;
   [[nodiscard]] virtual std::optional<Index> remaining() const = 0;
   /// Fails if what was read cannot be trusted.
   virtual void finish() = 0;

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <vector>
 
+#include "base/system.h"
 #include "base/tensor.h"
 #include "io/signals.h"
 
@@ -25,12 +26,9 @@ Index modification_time(const struct stat& status) {
 
 }  // namespace
 
-Bytes allocate_bytes(Index count, const Origin& origin) {
-  try {
-    return Tensor::allocate(DType::UInt8, {count}).data;
-  } catch (const std::bad_alloc&) {
-    Origin{origin.name, Code::Resource}.fail("{} bytes of it must be in memory at once, and do not fit", count);
-  }
+Bytes allocate_bytes(Index count) {
+  constexpr Index kWorthHugePages = Index{1} << 22;
+  return count < kWorthHugePages ? Tensor::allocate(DType::UInt8, {count}).data : allocate_pages(count);
 }
 
 InputFile::InputFile(const std::string& path, Code code) : origin_{path == "-" ? "standard input" : path, code} {
@@ -121,7 +119,7 @@ Index InputFile::make_seekable() {
 Bytes InputFile::view(Index offset, Index count) {
   if (count > make_seekable() - offset) origin_.fail("the file is cut short");
   if (count < kWorthMapping) {
-    Bytes copy = allocate_bytes(count, origin_);
+    Bytes copy = allocate_bytes(count);
     read_exactly(offset, copy.get(), count);
     return copy;
   }

@@ -12,8 +12,8 @@ namespace netc {
 
 using Bytes = std::shared_ptr<std::byte>;
 
-/// Uninitialised. Running out of memory is a Failure.
-Bytes allocate_bytes(Index count, const Origin& origin);
+/// Uninitialised.
+Bytes allocate_bytes(Index count);
 inline Bytes advanced(const Bytes& bytes, Index offset) { return {bytes, bytes.get() + offset}; }
 
 /// An open file, pipe or device. "-" is standard input.

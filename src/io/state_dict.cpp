@@ -28,6 +28,11 @@ constexpr auto kStorageTypes = std::to_array<StorageType>({
     {"BoolStorage", DType::Bool},
 });
 
+std::optional<DType> dtype_of(std::string_view type) {
+  const auto* const known = std::ranges::find(kStorageTypes, type, &StorageType::name);
+  return known != kStorageTypes.end() ? known->dtype : dtype_named(type);
+}
+
 /// How much a tensor suggests that its dictionary is a state dict, not a checkpoint's losses or random state.
 int likeness(const StoredTensor& tensor) {
   const bool is_table = !tensor.shape.empty() && is_float(tensor.dtype);
@@ -146,8 +151,7 @@ class Finder {
     require(found.strides.size() == tensor.shape.size() && dense_bytes(tensor.shape, sizeof(double)));
 
     const std::string_view type = pickle_[names_dtype ? item(arguments, 6) : item(reference.arguments, 1)].text;
-    const auto* const known = std::ranges::find(kStorageTypes, type, &StorageType::name);
-    const auto dtype = known != kStorageTypes.end() ? known->dtype : dtype_named(type);
+    const auto dtype = dtype_of(type);
     const bool lazily_negated = !pickle_[item(arguments, names_dtype ? 7 : 6)].items.empty();
     if (!dtype || lazily_negated) {
       require(!type.empty());
@@ -193,6 +197,18 @@ class Finder {
 
 std::vector<PickledTensor> find_state_dict(const Pickle& pickle, const Origin& origin) {
   return Finder(pickle, origin).find();
+}
+
+std::unordered_map<std::string_view, DType> storage_dtypes(const Pickle& pickle) {
+  std::unordered_map<std::string_view, DType> dtypes;
+  for (const PickleValue& value : pickle.values) {
+    // A sixth item other than None makes the storage a part of another, as before PyTorch 0.4.
+    const std::vector<int>& reference = pickle[value.arguments].items;
+    if (value.kind != PickleValue::Persistent || reference.size() != 6) continue;
+    if (pickle[reference[5]].kind != PickleValue::Other) return {};
+    if (const auto dtype = dtype_of(pickle[reference[1]].text)) dtypes.emplace(pickle[reference[2]].text, *dtype);
+  }
+  return dtypes;
 }
 
 }  // namespace netc

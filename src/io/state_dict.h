@@ -3,6 +3,7 @@
 // What torch.save pickles, as torch/serialization.py and torch/_utils.py have it.
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "io/pickle.h"
@@ -22,5 +23,8 @@ struct PickledTensor {
 /// The tensors of the state dict, which may be nested in a checkpoint. If there are several, such as a model and its
 /// moving average, all are given, and each key begins with the path to its dictionary.
 std::vector<PickledTensor> find_state_dict(const Pickle& pickle, const Origin& origin);
+
+/// The type of each storage that the pickle refers to, by its key. One that netc cannot read is left out.
+std::unordered_map<std::string_view, DType> storage_dtypes(const Pickle& pickle);
 
 }  // namespace netc

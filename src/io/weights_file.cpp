@@ -1,20 +1,18 @@
 #include "io/weights_file.h"
 
-#include <algorithm>
 #include <filesystem>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "io/array_file.h"
 #include "io/bytes.h"
+#include "io/pytorch_file.h"
 #include "io/safetensors.h"
-#include "io/state_dict.h"
-#include "io/zip_reader.h"
 
 namespace netc {
 namespace {
 
 constexpr Index kLongestIndex = 100'000'000;
+constexpr std::string_view kPytorchMagic = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
 std::vector<StoredTensor> list_npz(const std::shared_ptr<ZipReader>& archive) {
   const auto arrays = std::make_shared<ArrayFile>(archive);
@@ -34,56 +32,19 @@ std::vector<StoredTensor> list_npz(const std::shared_ptr<ZipReader>& archive) {
   return tensors;
 }
 
-/// `folder` holds data.pkl, and each storage under data/.
-std::vector<StoredTensor> list_pytorch(const std::shared_ptr<ZipReader>& archive, const std::string& folder) {
-  const Origin& origin = archive->file()->origin();
-  std::unordered_map<std::string_view, size_t> indices;
-  for (size_t index = 0; index < archive->members().size(); ++index) indices[archive->members()[index].name] = index;
-  Bytes held;
-  const auto contents = [&](size_t index) {
-    const Index size = archive->members()[index].size;
-    held = archive->view(index, 0, size);
-    return std::string_view(reinterpret_cast<const char*>(held.get()), size);
-  };
-  if (const auto order = indices.find(folder + "byteorder");
-      order != indices.end() && contents(order->second) == "big") {
-    origin.fail("it was saved on a big-endian machine; load and save it again with PyTorch");
-  }
-
-  std::vector<StoredTensor> tensors;
-  for (PickledTensor& found : find_state_dict(read_pickle(contents(indices[folder + "data.pkl"]), origin), origin)) {
-    StoredTensor& tensor = found.tensor;
-    tensor.file = archive->file();
-    if (tensor.foreign_dtype.empty()) {
-      const auto storage = indices.find(formatted("{}data/{}", folder, found.storage));
-      if (storage == indices.end() || archive->members()[storage->second].size < found.end) {
-        origin.fail("the archive is damaged: the data of `{}` is missing or cut short", printable(tensor.key));
-      }
-      tensor.load = [archive, index = storage->second, view = Tensor{tensor.dtype, tensor.shape, found.strides},
-                     begin = found.begin, end = found.end] {
-        return Tensor{view.dtype, view.shape, view.strides, archive->view(index, begin, end - begin)};
-      };
-    }
-    tensors.push_back(std::move(tensor));
-  }
-  return tensors;
-}
-
 std::vector<StoredTensor> list_tensors(const std::shared_ptr<InputFile>& file) {
   const std::string& head = file->head();
   if (file->is_zip()) {
     const auto archive = std::make_shared<ZipReader>(file);
     for (const ZipReader::Member& member : archive->members()) {
       const std::string folder = member.name.substr(0, member.name.find('/') + 1);
-      if (member.name == folder + "data.pkl") return list_pytorch(archive, folder);
+      if (member.name == folder + "data.pkl") return list_pytorch_zip(archive, folder);
     }
     return list_npz(archive);
   }
   if (head.size() > 8 && head[8] == '{') return list_safetensors(file);
-  if (head.starts_with('\x80')) {
-    file->origin().fail(
-        "this is a bare pickle, as PyTorch wrote before 1.6; convert it with `torch.save(torch.load(path), new_path)`");
-  }
+  if (head.find(kPytorchMagic) != std::string::npos) return list_pytorch_stream(file);
+  if (head.starts_with('\x80')) file->origin().fail("this is a bare pickle; write the weights with `torch.save`");
   file->fail_as_not("a .safetensors, .npz or PyTorch file");
 }
 

@@ -35,7 +35,7 @@ struct WeightsFile {
 inline constexpr auto kWeightsExtensions = std::to_array<std::string_view>(
     {".safetensors", ".safetensors.index.json", ".npz", ".pt", ".pth", ".ckpt", ".bin"});
 
-/// Lists the tensors of a .safetensors, an index of shards, an .npz or a PyTorch zip file, told apart by content.
+/// Lists the tensors of a .safetensors, an index of shards, an .npz or a PyTorch file, told apart by content.
 /// It reads no tensor data.
 WeightsFile open_weights(const std::string& path);
 

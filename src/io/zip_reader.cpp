@@ -33,9 +33,9 @@ class ZipReader::Stream : public ByteStream {
     for (; count > 0; count -= kBlock) read(block.data(), std::min(count, kBlock));
   }
 
-  Bytes view(Index count) override {
+  Bytes view(Index offset, Index count) override {
     viewed_ = true;
-    return reader_->view(index_, position_, count);
+    return reader_->view(index_, position_ + offset, count);
   }
 
   [[nodiscard]] std::optional<Index> remaining() const override { return size_ - position_; }
@@ -121,7 +121,7 @@ Bytes ZipReader::view(size_t index, Index offset, Index count) {
     unpacked_index_.reset();
     unpacked_.reset();
     const auto stream = open(index, member.name);
-    unpacked_ = allocate_bytes(member.size, stream->origin);
+    unpacked_ = allocate_bytes(member.size);
     stream->read(unpacked_.get(), member.size);
     stream->finish();
     unpacked_index_ = index;

@@ -2,7 +2,9 @@
 #include "io/state_dict.h"
 
 void netc::fuzz(std::string_view input) {
-  for (const PickledTensor& found : find_state_dict(read_pickle(input, {}), {})) {
+  const Pickle pickle = read_pickle(input, {});
+  require(storage_dtypes(pickle).size() < pickle.values.size());
+  for (const PickledTensor& found : find_state_dict(pickle, {})) {
     const StoredTensor& tensor = found.tensor;
     if (!tensor.foreign_dtype.empty() || element_count(tensor.shape) == 0) continue;
     Index last = 0;

@@ -52,18 +52,19 @@ TEST_CASE_METHOD(Folder, "every real type is read by value, in either byte order
 }
 
 TEST_CASE_METHOD(Folder, "rows come the same from every container and order") {
-  const Shape shape{700, 5, 9};
+  const Index rows = GENERATE(700, 4100);
+  const Shape shape{rows, 5, 9};
   const std::vector<float> values = ramp(element_count(shape));
   const bool fortran = GENERATE(false, true);
   std::vector<double> stored(values.size());
   for (size_t at = 0; at < values.size(); ++at)
-    stored[fortran ? at / 45 + at / 9 % 5 * 700 + at % 9 * 3500 : at] = values[at];
+    stored[fortran ? at / 45 + (at / 9 % 5 + at % 9 * 5) * rows : at] = values[at];
   std::string bytes = npy("<f8", shape, raw(stored), fortran);
   const int container = GENERATE(0, 1, 2);
   if (container > 0)
     bytes = contents(save_zip("made", {{"other.npy", npy("<f4", {0}, "")}, {"x.npy", bytes}}, container == 2));
   const bool piped = GENERATE(false, true);
-  CAPTURE(fortran, container, piped);
+  CAPTURE(rows, fortran, container, piped);
   if (piped) REQUIRE(mkfifo("x", S_IRWXU) == 0);
   std::jthread writer([&] { save("x", bytes); });
   if (!piped) writer.join();
@@ -72,7 +73,7 @@ TEST_CASE_METHOD(Folder, "rows come the same from every container and order") {
   CHECK(reader->shape() == shape);
   reader->skip(3);
   CHECK(read_rows(*reader, 20) == std::vector(values.begin() + 135, values.begin() + 1035));
-  CHECK(read_rows(*reader, 677) == std::vector(values.begin() + 1035, values.end()));
+  CHECK(read_rows(*reader, rows - 23) == std::vector(values.begin() + 1035, values.end()));
   reader->finish();
 }
 

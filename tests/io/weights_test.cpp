@@ -37,7 +37,7 @@ std::string dict(const Members& entries) {
 }
 std::string tensor(const Shape& shape, const Strides& strides, Index offset = 0, const std::string& type = "Float") {
   const std::string storage =
-      "(" + text("storage") + "ctorch\n" + type + "Storage\n" + text("0") + text("cpu") + number(6) + "tQ";
+      "(" + text("storage") + "ctorch\n" + type + "Storage\n" + text("0") + text("cpu") + number(6) + "NtQ";
   return "ctorch._utils\n_rebuild_tensor_v2\n(" + storage + number(offset) + tuple(shape) + tuple(strides) + "\x89}tR";
 }
 std::string save_pt(const std::string& pickle, size_t elements = 6, bool compress = false) {
@@ -131,6 +131,14 @@ TEST_CASE_METHOD(Folder, "a tensor that is not dense is listed as unreadable") {
   const std::string function = GENERATE("_rebuild_sparse_tensor", "_rebuild_");
   save_pt(dict({{"a", "ctorch._utils\n" + function + "\n)R"}}));
   CHECK(open_weights("w.pt").tensors.at(0).foreign_dtype == "the result of " + function);
+}
+
+TEST_CASE_METHOD(Folder, "PyTorch's files from before its zip format are read too") {
+  const std::string preamble = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19." + number(1001) + ".}.";
+  const std::string pickles = preamble + dict({{"a", tensor({2}, {2}, 1)}}) + ".]" + text("0") + "a.";
+  CHECK(load(save("w", pickles + raw<Index>({6}) + raw(ramp(6)))) == std::vector<float>{1, 3});
+  const Index claimed = GENERATE(as<Index>(), 3, 7, -1, Index{1} << 62);
+  CHECK_FAILS(load(save("w", pickles + raw<Index>({claimed}) + raw(ramp(6)))), "cut short");
 }
 
 TEST_CASE_METHOD(Folder, "a stored member is mapped, not copied") {
