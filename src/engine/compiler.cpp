@@ -95,10 +95,7 @@ Tensor Compiler::constant(ValueId id) const { return fold(program_, weights_, id
 
 bool Compiler::is_deferred(ValueId id) const {
   const Instruction& instruction = program_.instructions[id];
-  const auto* concat = std::get_if<prim::Concat>(&instruction.primitive);
-  return !instruction.type.batched || is_view(instruction.primitive) ||
-         (concat != nullptr && concat->axis == kChannels && uses_[id] == 1 && reader_[id] >= 0 &&
-          is_any_of<prim::Conv>(program_.instructions[reader_[id]].primitive));
+  return !instruction.type.batched || is_view(instruction.primitive) || is_deferred_assembly(id);
 }
 
 bool Compiler::is_ready(ValueId id) const {
@@ -114,12 +111,12 @@ const View& Compiler::view(ValueId id) {
   std::vector<ValueId> missing;
   for (ValueId at = id; !views_[at]; at = program_.instructions[at].operands[0]) {
     missing.push_back(at);
-    if (!program_.type(at).batched) break;
+    if (!program_.type(at).batched || assembly_axis(at)) break;
   }
   for (auto at = missing.rbegin(); at != missing.rend(); ++at) {
     const Instruction& instruction = program_.instructions[*at];
-    if (!instruction.type.batched) {
-      views_[*at] = planner_.constant(constant(*at));
+    if (!instruction.type.batched || assembly_axis(*at)) {
+      views_[*at] = instruction.type.batched ? emit_assembly(*at) : planner_.constant(constant(*at));
       continue;
     }
     const View source = views_[instruction.operands[0]].value();
@@ -128,8 +125,6 @@ const View& Compiler::view(ValueId id) {
       views_[*at] = source.permuted(permute->axes);
     } else if (const auto* slice = std::get_if<prim::Slice>(&instruction.primitive)) {
       views_[*at] = source.sliced(slice->axis, slice->start * (slice->axis == 0 ? plan_.tile : 1), shape[slice->axis]);
-    } else if (const auto* concat = std::get_if<prim::Concat>(&instruction.primitive)) {
-      views_[*at] = emit_concat(*concat, instruction, shape);
     } else {
       views_[*at] =
           is_any_of<prim::Broadcast>(instruction.primitive) ? source.broadcast(shape) : planner_.reshape(source, shape);
@@ -226,8 +221,8 @@ View Compiler::emit_primitive(ValueId id) {
   if (is_any_of<prim::Cast>(primitive)) return emit_cast(instruction, shape);
   if (is_any_of<prim::MatMul>(primitive)) return emit_matmul(planner_, view(operands[0]), view(operands[1]));
   if (is_any_of<prim::Scan>(primitive)) return emit_scan(planner_, views(operands));
-  if (const auto* concat = std::get_if<prim::Concat>(&primitive)) return emit_concat(*concat, instruction, shape);
-  if (const auto* gather = std::get_if<prim::Gather>(&primitive)) return emit_gather(*gather, instruction, shape);
+  if (assembly_axis(id)) return emit_assembly(id);
+  if (is_any_of<prim::Gather>(primitive)) return emit_gather(instruction, shape);
   if (const auto* reduce = std::get_if<prim::Reduce>(&primitive))
     return emit_reduce(planner_, *reduce, view(operands[0]));
   if (const auto* pool = std::get_if<prim::Pool>(&primitive))
@@ -265,17 +260,6 @@ View Compiler::finish_chain(Chain chain) {
   return chain.emit(planner_);
 }
 
-View Compiler::emit_concat(const prim::Concat& concat, const Instruction& instruction, const Shape& shape) {
-  const std::vector<View> parts = views(instruction.operands);
-  View out = planner_.allocate(shape, std::ranges::max_element(parts, {}, &View::distinct_elements)->order());
-  Index start = 0;
-  for (const View& part : parts) {
-    planner_.copy(part, out.sliced(concat.axis, start, part.shape[concat.axis]));
-    start += part.shape[concat.axis];
-  }
-  return out;
-}
-
 View Compiler::emit_cast(const Instruction& instruction, const Shape& shape) {
   DType from = working_type(program_.type(instruction.operands[0]).dtype);
   View value = view(instruction.operands[0]);
@@ -288,13 +272,12 @@ View Compiler::emit_cast(const Instruction& instruction, const Shape& shape) {
   return value;
 }
 
-View Compiler::emit_gather(const prim::Gather& gather, const Instruction& instruction, const Shape& shape) {
+View Compiler::emit_gather(const Instruction& instruction, const Shape& shape) {
   const ValueId table = instruction.operands[0];
   const ValueId indices = instruction.operands[1];
   const std::string node = instruction.node < 0 ? "" : program_.nodes[instruction.node];
   if (!program_.type(table).batched) return emit_lookup(planner_, constant(table), view(indices), shape, node);
-  if (program_.type(indices).batched) return emit_pick(planner_, view(table), view(indices), shape, node);
-  return planner_.reshape(emit_take(planner_, view(table), gather.axis, constant(indices)), shape);
+  return emit_pick(planner_, view(table), view(indices), shape, node);
 }
 
 }  // namespace netc::engine

@@ -20,11 +20,21 @@ class Compiler {
   void emit_outputs();
   void emit(ValueId id);
   View emit_primitive(ValueId id);
-  View emit_concat(const prim::Concat& concat, const Instruction& instruction, const Shape& shape);
   View emit_cast(const Instruction& instruction, const Shape& shape);
-  View emit_gather(const prim::Gather& gather, const Instruction& instruction, const Shape& shape);
+  View emit_gather(const Instruction& instruction, const Shape& shape);
   Chain start_chain(ValueId id);
   View finish_chain(Chain chain);
+
+  // In compile_assembly.cpp.
+  struct Part {
+    View view;
+    Shape corner;  ///< Its place in the whole.
+  };
+  [[nodiscard]] std::optional<int> assembly_axis(ValueId id) const;
+  /// Whether its only reader can take its parts as they are.
+  [[nodiscard]] bool is_deferred_assembly(ValueId id) const;
+  std::vector<Part> parts_of(ValueId id);
+  View emit_assembly(ValueId id);
 
   // In compile_layer.cpp.
   View emit_layer(ValueId id, Layer layer);
@@ -46,7 +56,7 @@ class Compiler {
   [[nodiscard]] std::optional<Follower> follower() const;
   void take_in(ValueId id);
 
-  /// Views and constants are made when they are first needed. So are the channels that are joined for a convolution.
+  /// Views and constants are made when they are first needed.
   [[nodiscard]] bool is_deferred(ValueId id) const;
   const View& view(ValueId id);
   std::vector<View> views(const std::vector<ValueId>& ids);

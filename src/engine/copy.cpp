@@ -27,8 +27,11 @@ Sweep Copy::arrange(std::vector<Loop> loops) {
     const Index rows = even_share(written.count, 256, kernels::kMostLanes);
     return {loops, {columns, even_share(columns.count, kGrain / rows, kernels::kMostLanes)}, {written, rows}, kGrain};
   }
-  if (step != 0 && step != 1) loops.push_back(std::exchange(written, {}));  // One float at a time.
-  const Loop rows = take_innermost(loops);
+  if (!streams) loops.push_back(std::exchange(written, {}));  // One float at a time.
+  // The kernel walks the innermost loop that is worth a call.
+  const auto long_loop = std::find_if(loops.rbegin(), loops.rend(),
+                                      [&](const Loop& loop) { return loop.count * written.count > 4 * kShortRun; });
+  const Loop rows = long_loop == loops.rend() ? take_innermost(loops) : take_loop(loops, loops.rend() - long_loop - 1);
   const Index length = even_share(written.count, kGrain, kernels::kMostLanes);
   return {loops, {rows, even_share(rows.count, kGrain / length)}, {written, length}, kGrain};
 }

@@ -61,21 +61,4 @@ View emit_pick(Planner& planner, const View& table, const View& ids, const Shape
                      });
 }
 
-View emit_take(Planner& planner, const View& table, int axis, const Tensor& indices) {
-  const Tensor list = to_row_major(indices, DType::Int64);
-  const Index* const ids = list.as<Index>();
-  Shape shape = table.shape;
-  shape[axis] = element_count(indices.shape);
-  View out = planner.allocate(shape, table.order());
-  // Padding's indices are a few arithmetic runs, and each run is a strided copy.
-  for (Index first = 0; first < shape[axis];) {
-    const Index step = first + 1 < shape[axis] ? ids[first + 1] - ids[first] : 1;
-    Index end = first + 1;
-    while (end < shape[axis] && ids[end] - ids[end - 1] == step) ++end;
-    planner.copy(table.sliced(axis, ids[first], end - first, step), out.sliced(axis, first, end - first));
-    first = end;
-  }
-  return out;
-}
-
 }  // namespace netc::engine

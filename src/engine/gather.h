@@ -10,7 +10,4 @@ View emit_lookup(Planner& planner, const Tensor& table, const View& ids, const S
 /// From each example's own table, along axis 1.
 View emit_pick(Planner& planner, const View& table, const View& ids, const Shape& result, const std::string& node);
 
-/// The same `indices` of `axis` for every example.
-View emit_take(Planner& planner, const View& table, int axis, const Tensor& indices);
-
 }  // namespace netc::engine

@@ -103,6 +103,35 @@ void Planner::copy(const View& from, const View& to) {
        }});
 }
 
+void Planner::assemble(const std::vector<Move>& moves, const View& whole) {
+  const Order order = whole.order();
+  const int axis = *std::find_if(order.begin(), order.end() - 1, [&](int outer) { return whole.shape[outer] > 1; });
+  const Index extent = whole.shape[axis];
+  if (std::ranges::any_of(moves, [&](const Move& move) { return move.to.shape[axis] < extent; })) {
+    for (const Move& move : moves) copy(move.from, move.to);
+    return;
+  }
+  Index slice = std::clamp<Index>(2 * kTaskCycles / whole.strides[axis], 1, extent);
+  while (extent % slice != 0) --slice;
+  struct Job {
+    Copy copy;
+    Place from, to;
+    Index from_step;
+  };
+  std::vector<Job> jobs;
+  Step step{.kind = "assemble", .writes = {whole}, .tasks = extent / slice};
+  for (const auto& [from, to] : moves) {
+    jobs.push_back(
+        {Copy(from.sliced(axis, 0, slice), to.sliced(axis, 0, slice)), from, to, slice * from.strides[axis]});
+    step.reads.emplace_back(from);
+  }
+  step.run = [jobs, &kernels = kernels(), to_step = slice * whole.strides[axis]](const Frame& frame, Index task) {
+    for (const Job& job : jobs)
+      job.copy.run_all(kernels, frame.at(job.from, task * job.from_step), frame.at(job.to, task * to_step));
+  };
+  add(std::move(step));
+}
+
 View Planner::copied(const View& view, const Order& order) {
   if (home(view) != Buffer::Constant) {
     const auto [entry, is_new] = copies_.try_emplace({view.buffer, view.offset, view.shape, view.strides, order});

@@ -33,6 +33,12 @@ class Planner {
   void add(Step step);
 
   void copy(const View& from, const View& to);
+  struct Move {
+    View from, to;
+  };
+  /// Copies into parts of `whole`. Where they lie side by side, it fills one cache-sized slice of all of them at a
+  /// time.
+  void assemble(const std::vector<Move>& moves, const View& whole);
   /// A dense copy. That of a constant is made at once.
   View copied(const View& view, const Order& order);
   /// The view itself if it is dense in this order, else a copy.

@@ -105,7 +105,10 @@ View emit_argmax(Planner& planner, const View& ids, int axis) {
                    const Index* const line =
                        reinterpret_cast<const Index*>(frame.at(in)) + i / step * step * extent + i % step;
                    Index best = 0;
-                   for (Index j = 1; j < extent; ++j) best = line[j * step] > line[best * step] ? j : best;
+                   Index top = *line;
+                   for (Index j = 1; j < extent; ++j) {
+                     if (line[j * step] > top) top = line[(best = j) * step];
+                   }
                    reinterpret_cast<Index*>(frame.at(to))[i] = best;
                  }
                }});

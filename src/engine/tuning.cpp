@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <set>
 
@@ -129,7 +130,7 @@ class Tuner {
     const double per_line = floats <= 16 << 10            ? 0.4
                             : floats <= kCachedFloats     ? 0.8
                             : floats <= 2 * kCachedFloats ? 1.5
-                                                          : 2.5;
+                                                          : 2 + std::log2(floats / kCachedFloats) / 2;
     return kStepCycles + per_line * floats / kernels::kMostLanes;
   }
 

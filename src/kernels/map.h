@@ -8,7 +8,7 @@ namespace netc::kernels {
 namespace {
 
 constexpr Index kMapBlock = 2048;
-constexpr Index kLongRow = 4096;
+constexpr Index kLongRow = 512;
 
 struct Block {
   float* out;
@@ -16,36 +16,42 @@ struct Block {
   Index rows, length;
 };
 
-/// Four vectors at a time.
-template <class Body>
-NETC_INLINE void along_row(const float* out, Index length, Body body) {
-  Index offset = unaligned_head(out, length);
-  if (offset > 0) body(0, Part(offset));
-  for (; offset + 4 * kLanes <= length; offset += 4 * kLanes) {
-    NETC_UNROLL for (int i = 0; i < 4; ++i) body(offset + i * kLanes, Whole{});
-  }
-  for (; offset < length; offset += kLanes) body(offset, Part(length - offset));
-}
-
 /// Bit i of `Repeats` says that operand i does. `formula` takes an array of vectors.
 template <unsigned Repeats, size_t Count, class Formula>
 [[gnu::flatten, gnu::noinline]] void combine_rows(const Block block, const Operand (&operands)[Count],
                                                   Formula formula) {
-  const float* rows[Count];
-  NETC_UNROLL for (size_t i = 0; i < Count; ++i) rows[i] = operands[i].data;
-  float* out = block.out;
-  for (Index row = 0; row < block.rows; ++row, out += block.out_stride) {
-    Vec values[Count];
-    NETC_UNROLL for (const float*& start : rows) start = opaque(start);
-    NETC_UNROLL for (size_t i = 0; i < Count; ++i) values[i] = Vec((Repeats >> i & 1) != 0 ? *rows[i] : 0.F);
-    along_row(out, block.length, [&](Index offset, auto part) {
-      NETC_UNROLL for (size_t i = 0; i < Count; ++i) {
-        if ((Repeats >> i & 1) == 0) values[i] = part.load(rows[i] + offset);
-      }
-      part.store(out + offset, formula(values));
+  // Calls `walk(out, apply)` for each row, where `apply(offset, part)` does one vector.
+  const auto each_row = [&](auto walk) {
+    const float* rows[Count];
+    NETC_UNROLL for (size_t i = 0; i < Count; ++i) rows[i] = operands[i].data;
+    float* out = block.out;
+    for (Index left = block.rows; left > 0; --left, out = opaque(out + block.out_stride)) {
+      Vec values[Count];
+      NETC_UNROLL for (size_t i = 0; i < Count; ++i) values[i] = Vec((Repeats >> i & 1) != 0 ? *rows[i] : 0.F);
+      walk(out, [&](Index offset, auto part) {
+        NETC_UNROLL for (size_t i = 0; i < Count; ++i) {
+          if ((Repeats >> i & 1) == 0) values[i] = part.load(rows[i] + offset);
+        }
+        part.store(out + offset, formula(values));
+      });
+      NETC_UNROLL for (size_t i = 0; i < Count; ++i) rows[i] = opaque(rows[i] + operands[i].row_stride);
+    }
+  };
+  if (block.length < kAlignedRun) {
+    const Index last = (block.length - 1) / kLanes * kLanes;
+    return each_row([last, part = Part(block.length - last)](const float*, auto apply) {
+      for (Index offset = 0; offset < last; offset += kLanes) apply(offset, Whole{});
+      apply(last, part);
     });
-    NETC_UNROLL for (size_t i = 0; i < Count; ++i) rows[i] += operands[i].row_stride;
   }
+  each_row([&](const float* out, auto apply) {
+    Index offset = unaligned_head(out, block.length);
+    if (offset > 0) apply(0, Part(offset));
+    for (; offset + 4 * kLanes <= block.length; offset += 4 * kLanes) {
+      NETC_UNROLL for (int i = 0; i < 4; ++i) apply(offset + i * kLanes, Whole{});
+    }
+    for (; offset < block.length; offset += kLanes) apply(offset, Part(block.length - offset));
+  });
 }
 
 template <size_t Count, class Formula, unsigned Repeats = (1U << Count) - 1>
@@ -62,6 +68,10 @@ void copy_block(const Block& block, const Operand& x) {
     for (Index row = 0; row < block.rows; ++row) {
       __builtin_memcpy(block.out + row * block.out_stride, x.data + row * x.row_stride, block.length * sizeof(float));
     }
+    return;
+  }
+  if (block.length == 1) {  // A masked vector would often straddle two cache lines.
+    for (Index row = 0; row < block.rows; ++row) block.out[row * block.out_stride] = x.data[row * x.row_stride];
     return;
   }
   combine(block, {x}, [](const Vec* v) { return v[0]; });
@@ -121,7 +131,7 @@ auto* standardizer(const Map& m) {
     const Operand& z = m.operands[stage.z];
     return y.repeats == z.repeats && (y.repeats || (y.row_stride == 0 && z.row_stride == 0));
   };
-  if (m.stage_count < 2 || m.rows < 4 || m.length > kMapBlock / 4 || !fits(m.stages[0], Function::Subtract) ||
+  if (m.stage_count < 2 || m.rows < 4 || !fits(m.stages[0], Function::Subtract) ||
       !fits(m.stages[1], Function::Multiply) || m.operands[m.stages[0].x].repeats) {
     return kNone;
   }
@@ -151,7 +161,8 @@ void map(const Map& m) {
   if (m.stage_count == 0) return copy_block({m.out, m.out_stride, m.rows, m.length}, m.operands[0]);
   auto* const norm = standardizer(m);
   alignas(64) float running[kMapBlock];
-  const Index block_length = m.stage_count == 1 ? m.length : lesser(m.length, kMapBlock);
+  const Index block_length =
+      m.stage_count == 1 ? m.length : lesser(m.length, norm != nullptr ? kMapBlock / 4 : kMapBlock);
   const Index block_rows = m.stage_count == 1 ? m.rows : kMapBlock / block_length;
   for (Index row = 0; row < m.rows; row += block_rows) {
     for (Index start = 0; start < m.length; start += block_length) {

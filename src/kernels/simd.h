@@ -134,9 +134,10 @@ NETC_INLINE void for_each_vector(Index length, Body body) {
   if (offset < length) body(offset, Part(length - offset));
 }
 
+constexpr Index kAlignedRun = 32 * kLanes;
 /// The floats to do apart, so that the rest of a long run is stored in whole cache lines.
 NETC_INLINE Index unaligned_head(const float* out, Index length) {
-  return length < 32 * kLanes ? 0 : static_cast<Index>(-reinterpret_cast<std::uintptr_t>(out) / sizeof(float) % kLanes);
+  return length < kAlignedRun ? 0 : static_cast<Index>(-reinterpret_cast<std::uintptr_t>(out) / sizeof(float) % kLanes);
 }
 
 /// NaN if either is.

@@ -82,10 +82,14 @@ NETC_INLINE Index interleave_rows(const Transpose& t) {
   Index first = 0;
   if (t.rows == 2 && t.out_stride == 2) first = interleave_rows<2>(t);
   if (t.rows == 4 && t.out_stride == 4) first = interleave_rows<4>(t);
+  // Far-apart rows are more streams than the processor's prefetcher follows.
+  const bool reads_far = t.in_stride >= 512 && t.rows > kLanes;
   for (Index column = first; column < t.columns; column += kLanes) {
     const Index columns = t.columns - column;
     for (Index row = 0; row < t.rows; row += kLanes) {
       const Index rows = t.rows - row;
+      for (Index i = row; reads_far && i < lesser(row + kLanes, t.rows); ++i)
+        __builtin_prefetch(t.in + i * t.in_stride + column + 3 * kMostLanes);
       if (rows >= kLanes && columns >= kLanes) {
         transpose_part(t, row, column, kLanes, kLanes, Whole{}, Whole{});
       } else {

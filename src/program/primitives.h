@@ -98,7 +98,8 @@ struct Pool {
 };
 
 /// (table, int64 indices): `axis` of the table gives way to the axes of the indices. A batched table has axis > 0; if
-/// the indices are batched too, each example uses its own, and their batch axis is not repeated. Bounds are checked.
+/// the indices are batched too, each example uses its own, and their batch axis is not repeated. If they are
+/// not, they are a list. Bounds are checked.
 struct Gather {
   int axis;
 };

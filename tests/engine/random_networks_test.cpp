@@ -224,6 +224,20 @@ TEST_CASE("a convolution reads through upsampling and concatenation") {
   t.check(convolve(t, b.concat({t.input({13, 14, 27}), large}, 1), 30, {{1, 1}, {1, 1}}, {taps, taps}), 2);
 }
 
+TEST_CASE("padding along one axis after another") {
+  Trial t(0);
+  Builder& b = t.builder;
+  Value x = t.input({3, 5, 21});
+  for (const int axis : {3, 2}) {
+    const Index last = x.extent(axis) - 1;
+    x = b.gather(x,
+                 b.literal(
+                     {last + 6}, [=](Index i) { return std::min(std::abs(i - 3), last); }, DType::Int64),
+                 axis);
+  }
+  t.check(b.concat({b.slice(t.input({3, 10, 26}), 1, 1, 2), x}, 1), 2);
+}
+
 TEST_CASE("resizing and grid sampling") {
   const unsigned seed = GENERATE(range(0U, 54U));
   CAPTURE(seed);
