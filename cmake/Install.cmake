@@ -8,7 +8,6 @@ include(GNUInstallDirs)
 # netc writes its own manual page and completions, so a cross build has them only if it has an emulator.
 set(share ${PROJECT_BINARY_DIR}/share)
 if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
-  # Debian's zsh does not look in site-functions under /usr, so the .deb moves that one: see PackageLayout.cmake.
   file(MAKE_DIRECTORY ${share}/man/man1 ${share}/bash-completion/completions ${share}/zsh/site-functions
        ${share}/fish/vendor_completions.d)
   add_custom_command(OUTPUT ${share}/man/man1/netc.1 DEPENDS netc WORKING_DIRECTORY ${share}

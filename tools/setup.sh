@@ -23,6 +23,8 @@ install_build_packages() {
     libprotozero-dev "$@"
 }
 
+install_test_packages() { install_build_packages catch2 parallel; }
+
 # configure FOLDER [CMAKE_ARGUMENT...]. A folder that exists keeps its generator and its compiler launcher.
 configure() {
   local folder=$1 first_time=()

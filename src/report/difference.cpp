@@ -14,7 +14,7 @@ constexpr int kNone = -1;
 
 /// A saved plan spells out the automatic names, which still move when a layer is inserted.
 bool has_own_name(const Graph& graph, int node) {
-  return graph.nodes[node].named && graph.nodes[node].name != formatted("n{}", node);
+  return graph.nodes[node].named && !("_" + graph.nodes[node].name).ends_with(formatted("_n{}", node));
 }
 
 /// One of the two graphs.
