@@ -147,7 +147,8 @@ void Compiler::fuse_limit(kernels::Epilogue& epilogue) {
 View Compiler::emit_layer(ValueId id, Layer layer) {
   const Instruction& instruction = program_.instructions[id];
   const ValueId x = instruction.operands[0];
-  const ImageAxis lanes = tuning_.lanes.at(id);
+  const LayerChoice choice = tuning_.layers.at(id);
+  const ImageAxis lanes = choice.lanes;
   const int rank = static_cast<int>(instruction.type.shape.size());
   const int channel_axis = layer.is_linear ? rank - 1 : 1;
 
@@ -180,7 +181,7 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
       conv.load_weight = [&] { return taps_of_phase(load_weight(), row, column); };
       conv.out = outputs_of_phase(out, row, column);
       conv.operand = outputs_of_phase(operand, row, column);
-      const Method method = best_method(planner_.kernels(), conv.shape, lanes, tuning_.weights);
+      const Method method = best_method(planner_.kernels(), conv.shape, choice, tuning_.weights);
       if (method.winograd > 0 && !layer.is_linear) {
         conv.in = winograd_input(x, lanes);
         emit_winograd(planner_, conv, method);

@@ -12,6 +12,7 @@ constexpr double kFmaLatency = 4;
 constexpr double kTileCycles = 24;  // To start and finish one tile of the microkernel, beside its stores.
 constexpr double kCallCycles = 60;
 constexpr double kTapCycles = 2;
+constexpr Index kLargestAccurateTile = 6;
 
 double real(Index value) { return static_cast<double>(value); }
 
@@ -93,12 +94,13 @@ double winograd_cycles(const kernels::Kernels& kernels, const ConvShape& shape, 
 
 }  // namespace
 
-Method best_method(const kernels::Kernels& kernels, const ConvShape& shape, ImageAxis lanes,
+Method best_method(const kernels::Kernels& kernels, const ConvShape& shape, const LayerChoice& choice,
                    const WeightTraffic& weights) {
+  const ImageAxis lanes = choice.lanes;
   Method best{lanes, 0, direct_cycles(kernels, shape, lanes, weights)};
   for (Index size = kernels::kSmallestTile; lanes != kWidth && size <= kernels::kLargestTile; ++size) {
     const auto form = WinogradShape::of(shape, size);
-    if (!form) continue;
+    if (!form || (form->two_axes && size > kLargestAccurateTile && !choice.may_round_more)) continue;
     const double cycles = winograd_cycles(kernels, shape, *form, lanes, weights);
     if (cycles < best.cycles) best = {lanes, size, cycles};
   }

@@ -70,12 +70,15 @@ std::optional<Layer> as_layer(const Program& program, const Instruction& instruc
   const auto phases = [&](size_t pair_index) -> std::vector<Phase> {
     const size_t axis = in.size() - 2 + pair_index;
     if (axis < 2) return {Phase{}};
-    const Window window{in[axis],
-                        out[axis],
-                        weight[axis],
-                        conv->stride[pair_index],
-                        conv->padding[pair_index],
-                        conv->dilation[pair_index]};
+    Window window{in[axis],
+                  out[axis],
+                  weight[axis],
+                  conv->stride[pair_index],
+                  conv->padding[pair_index],
+                  conv->dilation[pair_index]};
+    // Where these play no part, they may be huge.
+    if (window.taps == 1) window.dilation = 1;
+    if (window.out == 1 && !conv->transposed) window.stride = 1;
     return conv->transposed ? transposed_phases(window) : std::vector{Phase{window}};
   };
   return Layer{false, in[0], conv->groups, in[1] / conv->groups, out[1] / conv->groups, phases(0), phases(1)};

@@ -13,6 +13,9 @@ constexpr std::array kLayouts{kChannels, kBatch, kWidth};
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kStepCycles = 120;
 constexpr double kMostTileFloats = 4 << 20;  // For a step's operands, unless one example needs more.
+/// Winograd tiles of 7x7 and 8x8 err by 1e-5 of the largest output, five times as much as smaller ones, and each later
+/// layer may amplify that. Kept to this many last 2-D convolutions, they stay within half of the tolerance of 1e-4.
+constexpr Index kLastLayers = 18;
 
 /// An instruction that does work on each tile. Sizes are those of one example.
 struct Work {
@@ -23,6 +26,7 @@ struct Work {
   bool blends_pixels = false;   // Its pixels must not be.
 
   double norm_rows = 0;  // If it normalises its last axis, which costs sums across lanes when that is in them.
+  bool may_round_more = false;
 
   [[nodiscard]] bool cares_for_layout() const { return layer || needs_channels || blends_pixels || norm_rows > 0; }
 };
@@ -44,6 +48,10 @@ std::vector<Work> list_work(const Program& program, const std::vector<int>& uses
     const auto* norm = std::get_if<prim::Normalize>(&instruction.primitive);
     if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape))
       work.back().norm_rows = work.back().in_floats / static_cast<double>(in.shape.back());
+  }
+  Index later = 0;
+  for (auto item = work.rbegin(); item != work.rend(); ++item) {
+    if (item->layer && item->layer->rows[0].window.taps > 1) item->may_round_more = later++ < kLastLayers;
   }
   for (const Port& port : program.outputs) {  // Each may need a copy.
     if (work.empty() || work.back().id != port.value)
@@ -101,7 +109,7 @@ class Tuner {
     tuning.tile_cycles += best[layout];
     for (auto item = work_.rbegin(); item != work_.rend(); ++item) {
       if (!item->cares_for_layout()) continue;
-      tuning.lanes[item->id] = kLayouts[layout];
+      tuning.layers[item->id] = {kLayouts[layout], item->may_round_more};
       layout = came_from.back()[layout];
       came_from.pop_back();
     }
@@ -146,7 +154,7 @@ class Tuner {
     double total = lanes == kWidth && layer.columns.size() > 1 ? 2 * transposition(item.out_floats, tile) : 0;
     for (const Phase& row : layer.rows) {
       for (const Phase& column : layer.columns)
-        total += best_method(kernels_, layer.shape(tile, row, column), lanes, weights_).cycles;
+        total += best_method(kernels_, layer.shape(tile, row, column), {lanes, item.may_round_more}, weights_).cycles;
     }
     return total;
   }

@@ -107,7 +107,9 @@ struct Moments {
   NETC_INLINE Moments(Totals totals, Vec centre, Vec share) {
     const Vec shift = totals.first * share;
     mean = centre + shift;
-    variance = at_least(totals.second * share - shift * shift, Vec(0.F));
+    // If the squares overflow, the variance does too.
+    variance = xsimd::select(totals.second == Vec(kInfinity), totals.second,
+                             at_least(totals.second * share - shift * shift, Vec(0.F)));
     is_rough = shift * shift > variance * Vec(12.F);
   }
 };

@@ -91,6 +91,22 @@ TEST_CASE("a norm over a million values with a large mean keeps its digits") {
   }
 }
 
+TEST_CASE("a norm whose first value is an outlier, or whose squares overflow") {
+  const auto columns = GENERATE(Index{1}, Index{2});
+  std::vector<float> xs(200'000);
+  for (size_t i = 0; i < xs.size(); ++i) xs[i] = i < 2 ? 300.F : i / 2 % 2 == 0 ? 1.F : -1.F;
+  const double mean = (600 - 2) / 200'000.;
+  const double want = (300 - mean) / std::sqrt((2 * 90'000 + 199'998) / 200'000. - mean * mean);
+  for (const std::string_view isa : available_isas()) {
+    CAPTURE(isa, columns);
+    const auto norm = [&](Builder& b, Value x) {
+      return b.normalize(prim::Normalize::Standard, b.reshape(x, {1, -1, columns}), {1}, 0);
+    };
+    CHECK(std::abs(run_flat(xs, isa, norm)[0] / want - 1) < 1e-5);
+    CHECK(run_flat({1e30F, 1e30F, -1e30F, -1e30F}, isa, norm) == std::vector<float>(4, 0));
+  }
+}
+
 TEST_CASE("casts round to the nearest, ties to even") {
   const std::vector<float> xs{1 + 0x1p-11F, 1 + 0x3p-11F, 65519, 65520, 0x1p-25F, 0x3p-25F, 1 + 0x1p-8F, 1 + 0x3p-8F};
   for (const std::string_view isa : available_isas()) {

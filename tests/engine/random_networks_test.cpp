@@ -176,6 +176,16 @@ TEST_CASE("convolutions that are large enough for Winograd agree, and keep NaN a
   }
 }
 
+TEST_CASE("a deep stack, which amplifies rounding errors, keeps the tolerance") {
+  Trial t(0);
+  Value x = t.input({16, 24, 24});
+  for (int layer = 0; layer < 30; ++layer) {
+    x = t.builder.normalize(prim::Normalize::Standard, convolve(t, x, 16, {{1, 1}, {1, 1}}, {3, 3}), {2, 3}, 1e-5);
+    x = t.builder.map(Function::Silu, x, 1);
+  }
+  t.check(x, 1);
+}
+
 TEST_CASE("weights beyond the cache, and sums too long for one slice") {
   Trial t(1);
   const Value x = t.input({3, 1100});

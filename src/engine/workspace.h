@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+
+#include "engine/plan.h"
+
+namespace netc::engine {
+
+/// The caller's buffers for one run.
+struct Ports {
+  std::span<const void* const> inputs;
+  std::span<void* const> outputs;
+  Index batch;
+};
+
+/// One thread's memory, which holds one tile at a time.
+class alignas(64) Workspace {
+ public:
+  /// Without `runs_tiles` it has only the scratch memory, for helping with another thread's steps.
+  Workspace(const Plan& plan, bool runs_tiles);
+
+  /// Points the buffers at the tile that starts at example `first`.
+  float* const* begin_tile(const Ports& ports, Index first);
+  void end_tile(const Ports& ports, Index first);
+
+  /// For this thread's part in a step, which may be on another thread's tile. No two steps have the same `serial`.
+  Frame frame(float* const* buffers, Index serial) {
+    if (serial_ != serial) scratch_holds_ = -1;
+    serial_ = serial;
+    return {buffers, reinterpret_cast<float*>(memory_.get()), &scratch_holds_};
+  }
+
+ private:
+  struct Port {
+    size_t buffer;
+    bool is_input;
+    Index index;
+    PortLayout layout;
+    Index staging;  ///< An offset into the memory.
+  };
+  [[nodiscard]] bool needs_staging(const Port& port, const Ports& ports, Index first) const;
+  void exchange(const Port& port, const Ports& ports, Index first) const;
+
+  const Plan* plan_;
+  std::shared_ptr<std::byte> memory_;  // Scratch, arena, staging. What is never touched costs nothing.
+  std::vector<float*> buffers_;
+  std::vector<Port> ports_;
+  Index serial_ = 0;
+  Index scratch_holds_ = -1;
+};
+
+}  // namespace netc::engine
