@@ -36,6 +36,9 @@ target_include_directories(netc_core PUBLIC src include)
 target_link_libraries(netc_core PUBLIC netc_dep_fmt netc_dep_json netc_dep_libzip netc_dep_protozero Threads::Threads
                                 PRIVATE netc_dep_cli11)
 set_property(SOURCE src/cli/help.cpp src/library/netc.cpp PROPERTY COMPILE_DEFINITIONS NETC_VERSION="${PROJECT_VERSION}")
+# A seed gives the same weights whether or not the CPU can fuse a multiply and an add.
+set_source_files_properties(src/program/fresh_weights.cpp src/program/random.cpp
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 add_subdirectory(src/kernels)
 
 add_executable(netc src/cli/main.cpp)

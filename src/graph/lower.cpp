@@ -137,6 +137,7 @@ class Lowerer {
              formatted("this initialiser needs a matrix, but `{}` is {}", init.entry->key, to_string(target.shape)));
     }
     target.initializer = init.initializer;
+    target.has_init = true;
   }
 
   void record_costs() {

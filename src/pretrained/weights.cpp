@@ -146,17 +146,17 @@ WeightLoader WeightSources::bind_given() const {
 
 WeightLoader WeightSources::loader(const std::function<WeightLoader()>& otherwise) const {
   const std::vector<WeightDecl>& weights = graph_->program.weights;
-  const auto is_here = [&](const WeightDecl& weight) { return weight.alias_of >= 0 || by_node_[weight.node]; };
-  WeightLoader rest;
-  if (given_ != nullptr) {
-    rest = bind_given();
-  } else if (!std::ranges::all_of(weights, is_here)) {
-    rest = otherwise();
-  }
-  return [&weights, by_node = by_node_, rest](int index) {
+  WeightLoader given = given_ != nullptr ? bind_given() : nullptr;
+  if (given && checkpoints_.empty()) return given;
+  const auto is_fresh = [by_node = by_node_, given](const WeightDecl& weight) {
+    return weight.alias_of < 0 && (by_node[weight.node] ? weight.has_init : !given);
+  };
+  const WeightLoader fresh = std::ranges::any_of(weights, is_fresh) ? otherwise() : nullptr;
+  return [&weights, by_node = by_node_, given, fresh, is_fresh](int index) {
     if (weights[index].alias_of >= 0) index = weights[index].alias_of;
+    if (is_fresh(weights[index])) return fresh(index);
     const WeightLoader& own = by_node[weights[index].node];
-    return own ? own(index) : rest(index);
+    return own ? own(index) : given(index);
   };
 }
 

@@ -15,7 +15,7 @@ class WeightSources {
   /// ones, that node does not open its own. Both arguments must outlive this.
   WeightSources(const Graph& graph, const WeightsFile* given);
 
-  /// `otherwise` is asked for a loader only if no file is given and the checkpoints leave some weights out.
+  /// `otherwise` is asked for a loader only if some weight is in no file, or if `init` replaces a checkpoint's.
   [[nodiscard]] WeightLoader loader(const std::function<WeightLoader()>& otherwise) const;
 
   /// Of the checkpoints.

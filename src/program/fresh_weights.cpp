@@ -34,21 +34,47 @@ void make_unit(Floats vector) {
   for (float& value : vector) value /= length;
 }
 
-/// Gram-Schmidt on normal vectors is uniform over orthogonal matrices, as PyTorch's sign-corrected QR is.
+constexpr Index kColumnsAtOnce = 16;
+using ColumnBlock = std::vector<std::array<float, kColumnsAtOnce>>;
+
+/// Mirrors the last rows of the columns in the plane that is normal to a unit vector.
+void reflect(Floats normal, ColumnBlock& block) {
+  const auto rows = std::span(block).last(normal.size());
+  std::array<float, kColumnsAtOnce> along{};
+  for (std::size_t i = 0; i < normal.size(); ++i) {
+#pragma GCC unroll 16
+    for (Index column = 0; column < kColumnsAtOnce; ++column) along[column] += normal[i] * rows[i][column];
+  }
+  for (std::size_t i = 0; i < normal.size(); ++i) {
+    const float twice = 2 * normal[i];
+#pragma GCC unroll 16
+    for (Index column = 0; column < kColumnsAtOnce; ++column) rows[i][column] -= twice * along[column];
+  }
+}
+
+/// Uniform over orthogonal matrices, as PyTorch's sign-corrected QR is. It multiplies out the Householder reflections
+/// that a QR of normal values would find (Stewart, 1980), without factorizing anything.
 void draw_orthogonal(Random& random, Floats values, Index rows, float gain) {
   const Index columns = std::ssize(values) / rows;
   const Index count = std::min(rows, columns);
   const Index length = std::max(rows, columns);
-  std::vector<float> basis(values.size());
-  random.normal(basis, 0, 1);
-  for (Index i = 0; i < count; ++i) {
-    const Floats vector = Floats(basis).subspan(i * length, length);
-    make_unit(vector);
-    for (Index j = i + 1; j < count; ++j) {
-      const Floats later = Floats(basis).subspan(j * length, length);
-      add_scaled(-dot(vector, later), vector, later);
+  std::vector<std::vector<float>> normals;
+  for (Index first = 0; first < count; first += kColumnsAtOnce) {
+    const Index last = std::min(count, first + kColumnsAtOnce);
+    ColumnBlock block(length);
+    for (Index j = first; j < last; ++j) {
+      std::vector<float>& normal = normals.emplace_back(length - j);
+      random.normal(normal, 0, 1);
+      make_unit(normal);
+      block[j][j - first] = normal[0] < 0 ? gain : -gain;
+      normal[0] += std::copysign(1.0F, normal[0]);
+      make_unit(normal);
     }
-    for (Index k = 0; k < length; ++k) values[rows <= columns ? i * columns + k : k * columns + i] = gain * vector[k];
+    for (Index j = last - 1; j >= 0; --j) reflect(normals[j], block);
+    for (Index k = 0; k < length; ++k) {
+      for (Index j = first; j < last; ++j)
+        values[rows <= columns ? j * columns + k : k * columns + j] = block[k][j - first];
+    }
   }
 }
 

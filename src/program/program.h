@@ -36,6 +36,7 @@ struct WeightDecl {
   bool is_buffer = false;  ///< Stored, but not counted as a parameter.
   int alias_of = -1;       ///< The weight that this one is tied to.
   Initializer initializer;
+  bool has_init = false;  ///< The script chose the initializer, so it replaces a published checkpoint's values too.
 };
 
 struct Port {

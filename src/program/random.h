@@ -6,8 +6,7 @@
 
 namespace netc {
 
-/// SplitMix64 (Steele, Lea and Flood, 2014). Unlike <random>'s, its distributions are the same in every library. Each
-/// draw is an exact product of two floats, plus an offset, so that fusing the multiply and the add changes nothing.
+/// SplitMix64 (Steele, Lea and Flood, 2014). Unlike <random>'s, its distributions are the same in every library.
 class Random {
  public:
   /// Each key starts its own stream.

@@ -156,6 +156,13 @@ TEST_CASE_METHOD(Folder, "given weights may have the published keys") {
         floats(weights_of(resolved("pretrained('tuned')"))(3)));
 }
 
+TEST_CASE_METHOD(Folder, "init replaces a checkpoint's values") {
+  save_checkpoint("tiny", recorded_model("BertForSequenceClassification"));
+  const Array logits =
+      run("pretrained('tiny', output='logits', init={'model.classifier.weight': 0, 'model.classifier.bias': 3})");
+  CHECK(logits.values == std::vector<double>(4, 3));
+}
+
 TEST_CASE_METHOD(Folder, "hf:// reads the local cache") {
   setenv("HF_HUB_CACHE", "hub", 1);  // NOLINT(concurrency-mt-unsafe)
   CHECK_FAILS(resolved("pretrained('hf://us/tiny@v2')"),

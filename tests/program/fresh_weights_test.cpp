@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "catch.h"
 #include "program/builder.h"
 #include "program/evaluator.h"
@@ -57,18 +58,18 @@ TEST_CASE("a truncated normal keeps to its interval, however far out") {
 
 TEST_CASE("an orthogonal weight has orthonormal rows, or columns if it is tall") {
   const bool tall = GENERATE(false, true);
-  const auto values = draw({.kind = Initializer::Orthogonal, .scale = 2}, tall ? Shape{21, 5} : Shape{5, 7, 3});
-  for (int pair = 0; pair < 25; ++pair) {
-    const auto at = [&](int vector, int k) { return values[tall ? k * 5 + vector : vector * 21 + k]; };
+  const auto values = draw({.kind = Initializer::Orthogonal, .scale = 2}, tall ? Shape{21, 19} : Shape{19, 7, 3});
+  for (int pair = 0; pair < 19 * 19; ++pair) {
+    const auto at = [&](int vector, int k) { return values[tall ? k * 19 + vector : vector * 21 + k]; };
     double dot = 0;
-    for (int k = 0; k < 21; ++k) dot += at(pair / 5, k) * at(pair % 5, k);
-    CHECK(std::abs(dot - (pair / 5 == pair % 5 ? 4 : 0)) < 1e-5);
+    for (int k = 0; k < 21; ++k) dot += at(pair / 19, k) * at(pair % 19, k);
+    CHECK(std::abs(dot - (pair / 19 == pair % 19 ? 4 : 0)) < 1e-5);
   }
 }
 
 TEST_CASE("a fresh weight depends on the seed and its key") {
   const auto values = draw(Initializer::normal(1), {3});
-  CHECK(values == draw(Initializer::normal(1), {3}));
+  CHECK(formatted("{:.6f} {:.6f}", values[0], values[2]) == "-0.224185 0.741552");  // On every platform.
   CHECK(values != draw(Initializer::normal(1), {3}, 2));
   CHECK(values != draw(Initializer::normal(1), {3}, 1, "fd"));
 }

@@ -76,11 +76,12 @@ def losses(model: Any, ports: dict[str, Any]) -> list[float]:
 def check(netc: str, script: Path, folder: Path) -> bool:
     summary = json.loads(subprocess.check_output([netc, "summarize", script, "--format", "json"]))
     subprocess.check_output([netc, "init", script, "--seed", "1", "-o", folder / "fresh.safetensors"])
+    outputs = {name: tuple(port["shape"]) for name, port in summary["outputs"].items()}
     model = hndl.torch.network(
         script.read_text(),
         input_shape={name: tuple(port["shape"]) for name, port in summary["inputs"].items()},
         input_dtype={name: port["dtype"] for name, port in summary["inputs"].items()},
-        output_shape={name: tuple(port["shape"]) for name, port in summary["outputs"].items()},
+        output_shape=outputs.get("output", outputs),
         device="cpu",
         initialization_seed=1,
     )

@@ -27,10 +27,12 @@ def summary_differences(summary: dict[str, Any], verdict: Verdict) -> Iterator[s
     if summary["parameters"] != verdict.parameters:
         yield f"there are {summary['parameters']} parameters, not {verdict.parameters}"
     for ours, theirs in zip(summary["nodes"], verdict.plan.nodes, strict=True):
-        found = {port: value["shape"] for port, value in (ours["inputs"] | ours["outputs"]).items()} | ours["args"]
-        for name, value in {**theirs.input_shapes, **theirs.output_shapes, **theirs.args}.items():
-            if found.get(name) != json.loads(json.dumps(value)):
-                yield f"{name} of {theirs.id} is {found.get(name)}, not {value}"
+        shapes = {port: tuple(value["shape"]) for port, value in (ours["inputs"] | ours["outputs"]).items()}
+        if shapes != {**theirs.input_shapes, **theirs.output_shapes}:
+            yield f"{theirs.id} has {shapes}, not {theirs.input_shapes} -> {theirs.output_shapes}"
+        for name, value in theirs.args.items():
+            if ours["args"].get(name) != json.loads(json.dumps(value)):
+                yield f"{name} of {theirs.id} is {ours['args'].get(name)}, not {value}"
 
 
 def result_differences(command: list[str], verdict: Verdict, folder: Path) -> Iterator[str]:

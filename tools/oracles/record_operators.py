@@ -12,13 +12,27 @@ from pathlib import Path
 from typing import Any
 
 from hndl_oracle import Network, Verdict, judge
-from noise import digest
+from noise import Shape, digest
 from random_networks import OPERATORS, random_network
 
 RECORD = Path(__file__).parents[2] / "tests/ops/recorded.jsonl"
 DRAWS = 5000
-# Networks on which netc once differed, or that the draws are unlikely to reach.
-CHOSEN: list[Network] = []
+# Scripts that the draws are unlikely to reach, with their input and output shapes.
+CHOSEN: list[tuple[str, Shape, Shape]] = [
+    ("resblock(6, groups='depthwise')", (4, 5, 5), (6, 5, 5)),
+    ("pad(2, 1, 0, 3); conv(4, kernel_size=3, stride=2, padding=1)", (3, 6, 5), (4, 5, 4)),
+    ("pad(0, 0, 1, 1, 1, 0); conv(4, kernel_size=3)", (3, 6, 5), (4, 6, 3)),
+    ("pad(4, 0); conv1d(3, 2, causal=True)", (2, 7), (3, 11)),
+    ("pad(1, 1, 2, 0); conv1d(3, 2, channels_last=True)", (7, 2), (8, 3)),
+    ("pad(1, 1, value=0.5); conv1d(3, 2)", (2, 7), (3, 8)),
+    ("pad(1, 1, 1, 1); deconv(2, policy='up2')", (3, 3, 4), (2, 10, 12)),
+    ("linear(concat(x, tanh(x), axis=0), 4); a, b = chunk(2, dim=0); sub(a, b)", (5,), (4,)),
+    ("linear(); reshape(4); upsample(); deconv(policy='up2'); pixel_shuffle(2)", (5,), (2, 16, 24)),
+    ("snake(5)", (3, 5), (3, 5)),
+    ("attention(2, relative_position_bias=True, rope=True, spatial_shape=(2, 3), causal=True)", (6, 8), (6, 8)),
+    ("rope(2, rope_scaling='yarn', rope_scale=4, spatial_shape=(5, 8), theta=30)", (40, 32), (40, 32)),
+    ("rope(1, rope_scaling='llama3', rope_scale=0.01)", (40, 32), (40, 32)),
+]
 
 
 def features(network: Network, verdict: Verdict) -> set[tuple[Any, ...]]:
@@ -52,7 +66,8 @@ def entry(network: Network, verdict: Verdict) -> dict[str, Any]:
 
 
 def main() -> None:
-    entries = [entry(network, judge(network)) for network in CHOSEN]
+    networks = [Network(f"{script}\ny = identity()", {"x": (x, "float32")}, {"y": y}) for script, x, y in CHOSEN]
+    entries = [entry(network, judge(network)) for network in networks]
     seen: set[tuple[Any, ...]] = set()
     for seed in range(DRAWS):
         network = random_network(seed, longest=1)
