@@ -191,6 +191,15 @@ OpDef adaptive_norm_op() {
   };
 }
 
+/// As in HNDL, the gate's shape follows from the input's, but never settles it.
+void adaln_zero_rule(Rule& r) {
+  if (!r.flag("gate")) return;
+  r.set_rank(r.out(1), 3);
+  for (const int axis : {1, 2}) {
+    if (const auto extent = r.known(r.in()[axis])) r.set(r.out(1)[axis], *extent, r.in()[axis]);
+  }
+}
+
 std::vector<Value> lower_adaln_zero(Lowering& n) {
   const Index width = n.out(2);
   const Index parts = n.flag("gate") ? 3 : 2;
@@ -210,9 +219,11 @@ OpDef adaln_zero_op() {
       .description =
           "`modulation(silu(cond))` gives a shift, a scale and a gate. `out` is `layer_norm(x) * (1 + scale) "
           "+ shift`, and `gate` repeats the gate at each position. Fresh weights are zero.",
-      .shape = "x[B, T, D], cond[B, D_cond] -> out[B, T, D], gate[B, T, D]",
+      .shape = "x[B, T, D], cond[B, D_cond] -> out[B, T, D], gate",
+      .shape_note = "gate has the shape of x.",
       .args = {eps_arg(1e-6), arg::flag("gate", true, "Whether there is a second result, `gate`.")},
       .output_count = [](const Args& args) -> Index { return args.flag("gate") ? 2 : 1; },
+      .rule = adaln_zero_rule,
       .lower_many = lower_adaln_zero,
       .examples = {{"h, gate = adaln_zero(x, time)\nadd(x, mul(gate, attention(h, 2)))",
                     "--input x=B,6,16 --input time=B,8", "The attention half of a DiT block."}},

@@ -177,12 +177,15 @@ class Drawer:
             pass
         for _ in range(3 * length):
             op = self.random.choice(list(OPERATORS.values()))
+            if len(self.calls) < length - 1 and self.chance(0.15):
+                op = OPERATORS[self.random.choice(["reshape", "constant"])]  # These can leave a whole shape open.
             if len(self.calls) < length:
                 any(self.try_call(op, keep_if_wrong=False) for _ in range(6))
-        for call in self.calls:  # Leave some values to backward inference.
+        openness = self.random.choice([0, 0.25, 0.8])  # How much is left to backward inference.
+        for call in self.calls:
             for name in list(call.arguments):
                 arg = call.op.args.get(name)
-                if arg and (arg.inferable or name == "shape") and self.chance(0.25):
+                if arg and (arg.inferable or name == "shape") and self.chance(openness):
                     del call.arguments[name]
         if wrong and (length > 1 or self.chance(0.3)):
             self.spoil(self.tensors[-1])

@@ -28,6 +28,7 @@ CHOSEN: list[tuple[str, Shape, Shape]] = [
     ("pad(1, 1, 1, 1); deconv(2, policy='up2')", (3, 3, 4), (2, 10, 12)),
     ("linear(concat(x, tanh(x), axis=0), 4); a, b = chunk(2, dim=0); sub(a, b)", (5,), (4,)),
     ("linear(); reshape(4); upsample(); deconv(policy='up2'); pixel_shuffle(2)", (5,), (2, 16, 24)),
+    ("_, gate = adaln_zero(linear(), flatten(x)); identity(gate)", (3, 5), (3, 4)),
     ("snake(5)", (3, 5), (3, 5)),
     ("attention(2, relative_position_bias=True, rope=True, spatial_shape=(2, 3), causal=True)", (6, 8), (6, 8)),
     ("rope(2, rope_scaling='yarn', rope_scale=4, spatial_shape=(5, 8), theta=30)", (40, 32), (40, 32)),
