@@ -191,7 +191,6 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
         lanes == kChannels&& conv.shape.is_depthwise() ? emit_depthwise(planner_, conv)
                                                        : emit_direct(planner_, conv, lanes);
       }
-      if (getenv("EST")) plan_.steps.back().kind += " ~" + std::to_string((int)(method.cycles * atoi(getenv("EST")) / plan_.tile / 4500));  // TMP
     }
   }
   if (row_phases == 1) return result;

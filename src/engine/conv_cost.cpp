@@ -102,7 +102,6 @@ Method best_method(const kernels::Kernels& kernels, const ConvShape& shape, cons
     const auto form = WinogradShape::of(shape, size);
     if (!form || (form->two_axes && size > kLargestAccurateTile && !choice.may_round_more)) continue;
     const double cycles = winograd_cycles(kernels, shape, *form, lanes, weights);
-    if (getenv("W")) { if (atoi(getenv("W")) == size) best = {lanes, size, cycles}; continue; }  // TMP
     if (cycles < best.cycles) best = {lanes, size, cycles};
   }
   return best;

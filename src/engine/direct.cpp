@@ -24,6 +24,7 @@ struct Block {
   Index first_line, count;
   Index in, out;
   Index region;
+  Index width;  ///< Product::panel_width, if the positions are the columns.
 };
 
 /// Output channels that one product computes.
@@ -89,7 +90,7 @@ Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
 
   // A band is a task's worth of positions, or many more if each task must fetch its weights from afar.
   const Index position_cycles = std::max<Index>(shape.taps() * shape.in_channels, 4) * panels_[0].count / 2;
-  const Index tile = lanes == kChannels ? 24 : 12;
+  const Index tile = lanes == kChannels ? 24 : 48;
   const Index band =
       prefetches_ ? kLongBand : round_up(ceil_div(kTaskCycles, position_cycles * std::ssize(panels_)), tile);
   for (const Window::Segment& y : shape.y.segments()) {
@@ -232,7 +233,8 @@ void Direct::add_blocks(const View& in, const View& out, Index most) {
       const Index turns = std::min(share, cut.count - first);
       blocks_.push_back({lines(turns, first + turns == cut.count), turns * inner_count,
                          in.offset - in_.offset + at[kIn] + first * cut.strides[kIn],
-                         out.offset - out_.offset + at[kOut] + first * cut.strides[kOut], region});
+                         out.offset - out_.offset + at[kOut] + first * cut.strides[kOut], region,
+                         width_for_rows(*kernels_, panels_[0].count, turns * inner_count)});
     }
   });
 }
@@ -248,12 +250,10 @@ void Direct::run_panel(const Frame& frame, Index band, const Panel& panel) const
       const Block& block = blocks_[index];
       const float* const in = frame.at(in_) + block.in + panel.in;
       const Line* const positions = &positions_[block.first_line];
-      Product p = lanes_ == kChannels
-                      ? Product{in,       positions,   block.count,  in_step_,      weights,
-                                channels, panel.count, weight_step_, panel_vectors_}
-                      : Product{weights,      channels, panel.count,
-                                weight_step_, in,       positions,
-                                block.count,  in_step_, width_for_rows(*kernels_, panel.count, block.count)};
+      Product p = lanes_ == kChannels ? Product{in,       positions,   block.count,  in_step_,      weights,
+                                                channels, panel.count, weight_step_, panel_vectors_}
+                                      : Product{weights,   channels,    panel.count, weight_step_, in,
+                                                positions, block.count, in_step_,    block.width};
       const Index* const taps = &tap_starts_[block.region * slices_ + slice];
       p.taps = taps_.data() + taps[0];
       p.tap_count = taps[1] - taps[0];
@@ -274,10 +274,10 @@ void Direct::run_panel(const Frame& frame, Index band, const Panel& panel) const
 
 void Direct::operator()(const Frame& frame, Index task) const {
   const Index panels = std::ssize(panels_);
-  const Index tasks_per_band = panels_per_task_ >= panels ? 1 : ceil_div(panels, panels_per_task_);
-  const Index first = task % tasks_per_band * panels_per_task_;
+  const Index band = panels_per_task_ >= panels ? task : task / ceil_div(panels, panels_per_task_);
+  const Index first = panels_per_task_ >= panels ? 0 : task % ceil_div(panels, panels_per_task_) * panels_per_task_;
   for (Index panel = first; panel < std::min(panels, first + panels_per_task_); ++panel) {
-    run_panel(frame, task / tasks_per_band, panels_[panel]);
+    run_panel(frame, band, panels_[panel]);
   }
 }
 

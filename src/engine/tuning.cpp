@@ -110,7 +110,6 @@ class Tuner {
     for (auto item = work_.rbegin(); item != work_.rend(); ++item) {
       if (!item->cares_for_layout()) continue;
       tuning.layers[item->id] = {kLayouts[layout], item->may_round_more};
-      if (getenv("L")) tuning.layers[item->id].lanes = kLayouts[getenv("L")[std::min(__builtin_strlen(getenv("L")), came_from.size()) - 1] - 48];  // TMP
       layout = came_from.back()[layout];
       came_from.pop_back();
     }
@@ -169,7 +168,6 @@ class Tuner {
 
 Tuning tune(const Program& program, const std::vector<int>& uses, Index batch, const kernels::Kernels& kernels) {
   const Tuner tuner(program, uses, kernels);
-  if (getenv("TILE")) return tuner.at(atoi(getenv("TILE")));  // TMP
   if (mixes_samples(program)) return tuner.at(batch);
 
   // Sizes that share the batch out evenly, since a short last tile costs a whole one, and sizes that fill the lanes.
