@@ -30,7 +30,7 @@ Name rule(const Step& step, const prim::Input& input) { return widened(step, ste
 Name rule(const Step& step, const prim::Weight& weight) {
   const WeightDecl& declared = step.program.weights[weight.index];
   StoredTensor tensor{canonical_key(step.program, declared), declared.shape, declared.dtype};
-  tensor.load = [load = step.weights, weight] { return load(weight.index); };
+  tensor.load = [load = step.weights, weight] { return (*load)(weight.index); };
   return widened(step, step.graph.initializer(std::move(tensor)));
 }
 
@@ -240,6 +240,7 @@ Graph translate(const Program& program, const WeightLoader& weights) {
   };
   const Name batch = batch_size();
 
+  const auto loader = std::make_shared<const WeightLoader>(weights);
   const std::vector<bool> needed = find_needed(program);
   Names names(needed.size());
   std::unordered_map<int, Name> weight_names;  // Tied weights are read by several instructions.
@@ -248,7 +249,7 @@ Graph translate(const Program& program, const WeightLoader& weights) {
     const Instruction& instruction = program.instructions[value];
     const auto* const weight = std::get_if<prim::Weight>(&instruction.primitive);
     Name& name = weight != nullptr ? weight_names[weight->index] : names[value];
-    Step step{graph, program, weights, instruction, {}, batch};
+    Step step{graph, program, loader, instruction, {}, batch};
     for (const ValueId operand : instruction.operands) step.in.push_back(names[operand]);
     graph.scope = instruction.node < 0 ? "input" : program.nodes[instruction.node];
     if (name.empty())

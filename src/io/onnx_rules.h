@@ -11,7 +11,7 @@ namespace netc::onnx {
 struct Step {
   Graph& graph;
   const Program& program;
-  const WeightLoader& weights;
+  std::shared_ptr<const WeightLoader> weights;  ///< Shared, since a loader may hold something for every weight.
   const Instruction& instruction;
   Names in;    ///< Its operands.
   Name batch;  ///< [B]

@@ -125,6 +125,15 @@ TEST_CASE_METHOD(Exported, "a long sequence does not make a large file") {
   CHECK(graph.size() < 10'000);
 }
 
+TEST_CASE_METHOD(Exported, "the loader is not copied for each weight") {
+  Value x = b.input("x", {1, 1}, DType::Float32);
+  for (int layer = 0; layer < 10; ++layer) x = x * weight(std::to_string(layer), {1});
+  b.output("y", x);
+  const auto state = std::make_shared<Tensor>();
+  const onnx::Graph graph = onnx::translate(program, [state](int /*index*/) { return *state; });
+  CHECK(state.use_count() == 2);
+}
+
 TEST_CASE_METHOD(Exported, "each expert runs on its own rows") {
   const Value x = b.input("x", {1, 5, 2}, DType::Float32);
   const Value matrix = weight("weight", {2, 2});
