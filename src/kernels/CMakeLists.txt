@@ -21,6 +21,11 @@ foreach(isa IN LISTS isas)
     target_compile_options(kernels_${isa} PRIVATE -fno-tree-ter -fvect-cost-model=dynamic -Wno-uninitialized
                                                   -Wno-maybe-uninitialized)
   endif()
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    target_compile_definitions(kernels_${isa} PRIVATE NETC_SANITIZED)
+    target_compile_options(kernels_${isa} PRIVATE -O1 -fno-sanitize-address-use-after-scope
+                                                  -fno-sanitize=null,pointer-overflow,object-size)
+  endif()
   target_sources(netc_core PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
 endforeach()
 target_sources(netc_core PRIVATE dispatch.cpp)

@@ -15,7 +15,7 @@ template <int Taps, int Stride, class Pixel>
 NETC_INLINE void slide(const float* weights, Index weight_step, Vec (&sums)[kPixels], Pixel pixel) {
   Vec factors[Taps];
   NETC_UNROLL for (int tap = 0; tap < Taps; ++tap) factors[tap] = load(weights + tap * weight_step);
-  _Pragma("GCC unroll 32") for (int i = 0; i < (kPixels - 1) * Stride + Taps; ++i) {
+  NETC_UNROLL for (int i = 0; i < (kPixels - 1) * Stride + Taps; ++i) {
     if (i % Stride >= Taps) continue;
     const Vec value = pixel(i);
     NETC_UNROLL for (int tap = i % Stride; tap < Taps; tap += Stride) {

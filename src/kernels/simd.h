@@ -10,7 +10,11 @@
 #include "kernels/kernels.h"
 
 #define NETC_INLINE [[gnu::always_inline]] inline
-#define NETC_UNROLL _Pragma("GCC unroll 16")
+#if defined(NETC_SANITIZED)
+#define NETC_UNROLL  // With a check on every access, the unrolled loops take minutes to compile.
+#else
+#define NETC_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 namespace netc::kernels {
 namespace {
