@@ -1,6 +1,7 @@
 #include "engine/compiler.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/diagnostic.h"
@@ -113,20 +114,20 @@ const View& Compiler::view(ValueId id) {
     missing.push_back(at);
     if (!program_.type(at).batched || assembly_axis(at)) break;
   }
-  for (auto at = missing.rbegin(); at != missing.rend(); ++at) {
-    const Instruction& instruction = program_.instructions[*at];
-    if (!instruction.type.batched || assembly_axis(*at)) {
-      views_[*at] = instruction.type.batched ? emit_assembly(*at) : planner_.constant(constant(*at));
+  for (const ValueId at : std::views::reverse(missing)) {
+    const Instruction& instruction = program_.instructions[at];
+    if (!instruction.type.batched || assembly_axis(at)) {
+      views_[at] = instruction.type.batched ? emit_assembly(at) : planner_.constant(constant(at));
       continue;
     }
     const View source = views_[instruction.operands[0]].value();
-    const Shape shape = tile_shape(*at);
+    const Shape shape = tile_shape(at);
     if (const auto* permute = std::get_if<prim::Permute>(&instruction.primitive)) {
-      views_[*at] = source.permuted(permute->axes);
+      views_[at] = source.permuted(permute->axes);
     } else if (const auto* slice = std::get_if<prim::Slice>(&instruction.primitive)) {
-      views_[*at] = source.sliced(slice->axis, slice->start * (slice->axis == 0 ? plan_.tile : 1), shape[slice->axis]);
+      views_[at] = source.sliced(slice->axis, slice->start * (slice->axis == 0 ? plan_.tile : 1), shape[slice->axis]);
     } else {
-      views_[*at] =
+      views_[at] =
           is_any_of<prim::Broadcast>(instruction.primitive) ? source.broadcast(shape) : planner_.reshape(source, shape);
     }
   }
@@ -228,7 +229,7 @@ View Compiler::emit_primitive(ValueId id) {
   if (const auto* pool = std::get_if<prim::Pool>(&primitive))
     return emit_pool(planner_, *pool, view(operands[0]), shape);
   if (const auto* attention = std::get_if<prim::Attention>(&primitive))
-    return emit_attention(planner_, *attention, views(operands));
+    return emit_attention(planner_, attention, views(operands));
   if (const auto* normalize = std::get_if<prim::Normalize>(&primitive)) {
     return finish_chain(emit_normalize(planner_, *normalize, view(operands[0])));
   }

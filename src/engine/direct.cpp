@@ -284,14 +284,14 @@ void Direct::operator()(const Frame& frame, Index task) const {
 }  // namespace
 
 void emit_direct(Planner& planner, const Convolution& conv, ImageAxis lanes) {
-  Direct direct(planner, conv, lanes);
+  const Direct direct(planner, conv, lanes);
   const ConvShape& shape = conv.shape;
   const std::string name = shape.taps() == 1 ? "product" : formatted("conv {}x{}", shape.y.taps, shape.x.taps);
   planner.add({.kind = name + lanes_label(lanes),
                .reads = {conv.in[0].view, conv.operand},
                .writes = {conv.out},
                .tasks = direct.tasks(),
-               .run = std::move(direct),
+               .run = direct,
                .multiplies = true});
 }
 

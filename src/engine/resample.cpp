@@ -27,7 +27,7 @@ struct Sources {
   }
   [[nodiscard]] Index outputs() const { return std::ssize(starts) - 1; }
   static Sources unchanged(Index extent) {
-    return {extent, [](Index o, std::vector<Source>& list) { list.push_back({o, 1}); }};
+    return {extent, [](Index o, std::vector<Source>& sources) { sources.push_back({o, 1}); }};
   }
 };
 

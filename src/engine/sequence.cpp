@@ -7,7 +7,6 @@ namespace netc::engine {
 namespace {
 
 using kernels::Line;
-using kernels::Product;
 using kernels::Tap;
 
 std::vector<Line> rows_of(Index count, Index in_stride, Index out_stride) {

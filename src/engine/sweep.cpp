@@ -1,5 +1,7 @@
 #include "engine/sweep.h"
 
+#include <ranges>
+
 namespace netc::engine {
 
 std::vector<Loop> merge_loops(const std::vector<View>& views, const Order& order) {
@@ -26,7 +28,7 @@ Loop take_loop(std::vector<Loop>& loops, Index position) {
 }
 
 Sweep::Sweep(const std::vector<Loop>& outer, const Cut& rows, const Cut& columns, Index grain) : cuts_{columns, rows} {
-  for (auto loop = outer.rbegin(); loop != outer.rend(); ++loop) cuts_.push_back({*loop, 1});
+  for (const Loop& loop : std::views::reverse(outer)) cuts_.push_back({loop, 1});
   for (Cut& cut : cuts_) {
     cut.most = std::min(cut.most, cut.loop.count);
     blocks_ *= ceil_div(cut.loop.count, cut.most);

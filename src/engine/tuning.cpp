@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <set>
 
 namespace netc::engine {
@@ -50,8 +51,8 @@ std::vector<Work> list_work(const Program& program, const std::vector<int>& uses
       work.back().norm_rows = work.back().in_floats / static_cast<double>(in.shape.back());
   }
   Index later = 0;
-  for (auto item = work.rbegin(); item != work.rend(); ++item) {
-    if (item->layer && item->layer->rows[0].window.taps > 1) item->may_round_more = later++ < kLastLayers;
+  for (Work& item : std::views::reverse(work)) {
+    if (item.layer && item.layer->rows[0].window.taps > 1) item.may_round_more = later++ < kLastLayers;
   }
   for (const Port& port : program.outputs) {  // Each may need a copy.
     if (work.empty() || work.back().id != port.value)
@@ -107,9 +108,9 @@ class Tuner {
     for (size_t layout = 0; layout < kLayouts.size(); ++layout) best[layout] += leaving[layout];
     auto layout = static_cast<size_t>(std::ranges::min_element(best) - best.begin());
     tuning.tile_cycles += best[layout];
-    for (auto item = work_.rbegin(); item != work_.rend(); ++item) {
-      if (!item->cares_for_layout()) continue;
-      tuning.layers[item->id] = {kLayouts[layout], item->may_round_more};
+    for (const Work& item : std::views::reverse(work_)) {
+      if (!item.cares_for_layout()) continue;
+      tuning.layers[item.id] = {kLayouts[layout], item.may_round_more};
       layout = came_from.back()[layout];
       came_from.pop_back();
     }

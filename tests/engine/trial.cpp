@@ -30,7 +30,7 @@ std::set<std::string>& Trial::kinds() {
   return seen;
 }
 
-Tensor Trial::draw(DType dtype, Shape shape, double low, double high) {
+Tensor Trial::draw(DType dtype, const Shape& shape, double low, double high) {
   Array array{shape, std::vector<double>(element_count(shape))};
   for (double& value : array.values) value = low + (high - low) * std::ldexp(random_(), -32);
   return to_tensor(array, dtype);
@@ -42,7 +42,7 @@ Value Trial::input(Shape shape, double low, double high, DType dtype) {
   return builder.input(formatted("x{}", ranges_.size()), shape, dtype);
 }
 
-Value Trial::weight(Shape shape, Index fan_in) {
+Value Trial::weight(const Shape& shape, Index fan_in) {
   const double bound = 2 / std::sqrt(static_cast<double>(fan_in));
   weights_.push_back(draw(DType::Float32, shape, -bound, bound));
   return builder.parameter(formatted("w{}", weights_.size()), shape, {});
@@ -75,7 +75,9 @@ void Trial::check(Value result, Index batch) {
       steps += step.kind + "; ";
     }
     CAPTURE(isa, engine.tile(), batch, steps);
-    REQUIRE(difference(to_array(alone), want) == "");
+    const std::string wrong = difference(to_array(alone), want);
+    CAPTURE(wrong);
+    REQUIRE(wrong.empty());
     Runner(engine, 3).run(inputs, std::array<void*, 1>{together.data.get()}, batch);
     REQUIRE(std::memcmp(alone.data.get(), together.data.get(), want.values.size() * size_of(result.dtype())) == 0);
   }

@@ -24,7 +24,7 @@ class Trial {
   /// `shape` is one example's. Its values are uniform in [low, high).
   Value input(Shape shape, double low = -2, double high = 2, DType dtype = DType::Float32);
   /// Uniform, and scaled so that a sum of `fan_in` products stays near 1.
-  Value weight(Shape shape, Index fan_in = 1);
+  Value weight(const Shape& shape, Index fan_in = 1);
 
   /// Puts a value at a flat index of the first input.
   void plant(Index index, double value) { planted_.emplace_back(index, value); }
@@ -39,7 +39,7 @@ class Trial {
   Builder builder{program, DType::Float32};
 
  private:
-  Tensor draw(DType dtype, Shape shape, double low, double high);
+  Tensor draw(DType dtype, const Shape& shape, double low, double high);
 
   std::mt19937 random_;
   std::vector<std::pair<double, double>> ranges_;

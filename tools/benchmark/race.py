@@ -26,7 +26,8 @@ def rows(suite: Path, only: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for size in ("input", "small", "large"):
             label = name if size == "input" else f"{name} ({size})"
             if size in fields and re.search(only, label):
-                yield label, {"script": fields["script"], "shape": fields[size], "dtype": fields.get("dtype", "float32")}
+                dtype = fields.get("dtype", "float32")
+                yield label, {"script": fields["script"], "shape": fields[size], "dtype": dtype}
 
 
 def race(args: argparse.Namespace, net: Network) -> dict[str, float]:
