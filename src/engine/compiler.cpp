@@ -229,7 +229,7 @@ View Compiler::emit_primitive(ValueId id) {
   if (const auto* pool = std::get_if<prim::Pool>(&primitive))
     return emit_pool(planner_, *pool, view(operands[0]), shape);
   if (const auto* attention = std::get_if<prim::Attention>(&primitive))
-    return emit_attention(planner_, attention, views(operands));
+    return emit_attention(planner_, *attention, views(operands));
   if (const auto* normalize = std::get_if<prim::Normalize>(&primitive)) {
     return finish_chain(emit_normalize(planner_, *normalize, view(operands[0])));
   }

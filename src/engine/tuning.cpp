@@ -25,30 +25,35 @@ struct Work {
   double in_floats, out_floats;
   bool needs_channels = false;  // Its last axis must be in the lanes.
   bool blends_pixels = false;   // Its pixels must not be.
-
-  double norm_rows = 0;  // If it normalises its last axis, which costs sums across lanes when that is in them.
+  double norm_rows = 0;         // If it normalises its last axis, which costs sums across lanes when that is in them.
   bool may_round_more = false;
 
   [[nodiscard]] bool cares_for_layout() const { return layer || needs_channels || blends_pixels || norm_rows > 0; }
 };
 
+double floats_of(const Type& type) { return static_cast<double>(element_count(type.shape)); }
+
+Work describe(const Program& program, ValueId id) {
+  const Instruction& instruction = program.instructions[id];
+  const Primitive& primitive = instruction.primitive;
+  const Type& in = program.type(instruction.operands[0]);
+  Work work{id, as_layer(program, instruction), in.batched ? floats_of(in) : 0, floats_of(instruction.type)};
+  work.needs_channels =
+      !work.layer &&
+      is_any_of<prim::MatMul, prim::Attention, prim::Scan, prim::Route, prim::Gather, prim::Cast>(primitive);
+  work.blends_pixels = is_any_of<prim::Pool, prim::Sample>(primitive);
+  const auto* norm = std::get_if<prim::Normalize>(&primitive);
+  if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape))
+    work.norm_rows = work.in_floats / static_cast<double>(in.shape.back());
+  return work;
+}
+
 std::vector<Work> list_work(const Program& program, const std::vector<int>& uses) {
   std::vector<Work> work;
   for (ValueId id = 0; id < std::ssize(program.instructions); ++id) {
     const Instruction& instruction = program.instructions[id];
-    if (uses[id] == 0 || !instruction.type.batched || instruction.operands.empty() || is_view(instruction.primitive))
-      continue;
-    std::optional<Layer> layer = as_layer(program, instruction);
-    const bool needs_channels =
-        !layer && is_any_of<prim::MatMul, prim::Attention, prim::Scan, prim::Route, prim::Gather, prim::Cast>(
-                      instruction.primitive);
-    const Type& in = program.type(instruction.operands[0]);
-    work.push_back({id, std::move(layer), in.batched ? static_cast<double>(element_count(in.shape)) : 0,
-                    static_cast<double>(element_count(instruction.type.shape)), needs_channels,
-                    is_any_of<prim::Pool, prim::Sample>(instruction.primitive)});
-    const auto* norm = std::get_if<prim::Normalize>(&instruction.primitive);
-    if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape))
-      work.back().norm_rows = work.back().in_floats / static_cast<double>(in.shape.back());
+    const bool computes = instruction.type.batched && !instruction.operands.empty() && !is_view(instruction.primitive);
+    if (uses[id] > 0 && computes) work.push_back(describe(program, id));
   }
   Index later = 0;
   for (Work& item : std::views::reverse(work)) {
@@ -56,7 +61,7 @@ std::vector<Work> list_work(const Program& program, const std::vector<int>& uses
   }
   for (const Port& port : program.outputs) {  // Each may need a copy.
     if (work.empty() || work.back().id != port.value)
-      work.push_back({port.value, {}, 0, static_cast<double>(element_count(program.type(port.value).shape))});
+      work.push_back({port.value, {}, 0, floats_of(program.type(port.value))});
   }
   return work;
 }
@@ -64,9 +69,9 @@ std::vector<Work> list_work(const Program& program, const std::vector<int>& uses
 WeightTraffic weight_traffic(const Program& program, const std::vector<Work>& work) {
   double floats = 0;
   for (const Work& item : work) {
-    if (item.layer)
-      floats += static_cast<double>(element_count(program.type(program.instructions[item.id].operands[1]).shape));
+    if (item.layer) floats += floats_of(program.type(program.instructions[item.id].operands[1]));
   }
+  // Such weights come from the last-level cache at about 20 bytes a cycle, and larger ones from memory at half that.
   const bool in_last_level = floats <= 4 << 20;
   return {floats <= 1.5 * kCachedFloats, in_last_level ? 5 : 2.5};
 }
