@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lang/unicode.h"
+#include "report/escape.h"
 
 namespace netc {
 namespace {
@@ -56,7 +57,7 @@ class Renderer {
     const Span& span = diagnostic_.span;
     if (!diagnostic_.file.empty()) {
       const std::string place = span.line > 0 ? formatted(":{}:{}", span.line, span.column) : "";
-      result += formatted("{}{} {}{}\n", gutter_, painted(kBlue, "-->"), harmless(diagnostic_.file), place);
+      result += formatted("{}{} {}{}\n", gutter_, painted(kBlue, "-->"), line_text(harmless(diagnostic_.file)), place);
     }
     if (shows(span)) result += excerpt(span, '^', kRed, "");
     for (const Note& note : diagnostic_.notes) {
