@@ -21,6 +21,8 @@ std::vector<Line> columns_of(Index length, Index lanes) {
   return columns;
 }
 
+constexpr Index kCausalStep = kernels::kMostLanes;
+
 enum SequenceAxis : std::uint8_t { kExample, kPosition, kHead, kFeature };
 
 /// One task takes a block of queries of one head. Their scores have a row for each key and the queries in the lanes, so
@@ -83,30 +85,38 @@ class Attention {
     float* const scores = frame.scratch + depth * pitch_;
 
     kernels_->transpose({at(q_, first_query, head), q_.strides[kPosition], transposed, pitch_, queries, depth});
-    const Index columns = ceil_div(queries, kernels_->lanes);
+    // Under a causal mask, each group of queries sees more keys than the one before.
+    const Index step = how_.causal ? kCausalStep : pitch_;
+    const auto seen_by = [&](Index query) {
+      return how_.causal ? std::min(keys, first_query + query + step - first_key) : keys;
+    };
     const Tap features{0, 0, depth};
-    kernels_->product({at(k_, first_key, group), key_rows_.data(), keys, 1, transposed, query_columns_.data(), columns,
-                       pitch_, even_share(columns, kernels_->panel_vectors), &features, 1, scores});
-    kernels::Scores softmax{scores,
-                            keys,
-                            queries,
-                            pitch_,
-                            static_cast<float>(how_.scale),
-                            static_cast<float>(how_.soft_cap),
-                            nullptr,
-                            0,
-                            first_query - first_key - reach,
-                            first_query - first_key + ahead};
+    for (Index query = 0, done = 0; query < queries; done = seen_by(query), query += step) {
+      const Index columns = ceil_div(queries - query, kernels_->lanes);
+      kernels_->product({at(k_, first_key, group), &key_rows_[done], seen_by(query) - done, 1, transposed,
+                         &query_columns_[query / kernels_->lanes], columns, pitch_,
+                         even_share(columns, kernels_->panel_vectors), &features, 1, scores});
+    }
+    kernels::Scores softmax{.data = scores,
+                            .keys = keys,
+                            .queries = queries,
+                            .pitch = pitch_,
+                            .scale = static_cast<float>(how_.scale),
+                            .soft_cap = static_cast<float>(how_.soft_cap),
+                            .first_visible = first_query - first_key - reach,
+                            .last_visible = first_query - first_key + ahead};
     if (bias_.buffer >= 0) {
       softmax.bias_stride = q_.shape[kPosition];
       softmax.bias = frame.at(bias_) + head * bias_.strides[0] + first_key * softmax.bias_stride + first_query;
     }
     kernels_->attention_softmax(softmax);
-    const Tap visible{0, 0, keys};
-    kernels_->product({scores, query_rows_.data(), queries, pitch_, at(v_, first_key, group), value_columns_.data(),
-                       std::ssize(value_columns_), v_.strides[kPosition],
-                       even_share(std::ssize(value_columns_), kernels_->panel_vectors), &visible, 1,
-                       at(out_, first_query, head)});
+    const Index columns = std::ssize(value_columns_);
+    for (Index query = 0; query < queries; query += step) {
+      const Tap visible{0, 0, seen_by(query)};
+      kernels_->product({scores, &query_rows_[query], std::min(step, queries - query), pitch_, at(v_, first_key, group),
+                         value_columns_.data(), columns, v_.strides[kPosition],
+                         even_share(columns, kernels_->panel_vectors), &visible, 1, at(out_, first_query, head)});
+    }
   }
 
   const kernels::Kernels* kernels_;

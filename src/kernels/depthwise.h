@@ -30,7 +30,7 @@ template <int Taps, int Stride, bool Clipped>
 [[gnu::flatten]] void depthwise_strip(const Depthwise& arguments, Index top, Index bottom, Index left) {
   const Depthwise d = arguments;
   const Index* const columns = d.x.offsets + left * d.x.stride;
-  const Index pixel_step = columns[Taps > 1 ? 1 : d.x.stride] - columns[0];
+  const Index pixel_step = columns[2 * (Taps > 1 ? 1 : d.x.stride)] - columns[Taps > 1 ? 1 : d.x.stride];
   const Index count = Clipped ? d.x.outputs - left : kPixels;
   for (Index y = top; y < bottom; ++y) {
     const Index* first_row = d.y.offsets + y * d.y.stride;
@@ -38,12 +38,15 @@ template <int Taps, int Stride, bool Clipped>
     Index height = d.y.taps;
     for (; height > 0 && *first_row < 0; --height, first_row += d.y.dilation) first_weights += d.x.taps * d.weight_step;
     while (height > 0 && first_row[(height - 1) * d.y.dilation] < 0) --height;
+    const float* const next_row = d.in + first_row[height * d.y.dilation] + columns[1];  // For the outputs below.
     const Index out = y * d.y.out_stride + left * d.x.out_stride;
 
     for (Index offset = 0; offset < d.length; offset += kLanes) {
       const Part part(d.length - offset);
       Vec sums[kPixels];
       NETC_UNROLL for (Vec& sum : sums) sum = load(d.bias + offset);
+      const float* ahead = next_row + offset;
+      NETC_UNROLL for (int i = 0; i < kPixels; ++i, ahead = opaque(ahead + pixel_step)) __builtin_prefetch(ahead);
       const float* weights = first_weights + offset;
       const Index* row = first_row;
       for (Index rows = height; rows > 0; --rows, row += d.y.dilation) {
