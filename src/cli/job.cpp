@@ -9,7 +9,7 @@
 namespace netc {
 namespace {
 
-constexpr Index kChunkBytes = Index{1} << 19;  // For each thread: what is read stays in cache until it is written.
+constexpr Index kChunkBytes = Index{1} << 18;  // For each thread: what is read stays in cache until it is written.
 constexpr Index kMostChunkBytes = Index{1} << 25;
 
 Selection select(const Options& options, const Model& model) {
@@ -97,8 +97,6 @@ Job::Job(const Options& options)
     fail(Code::Usage, "standard output cannot carry both an array and --format json");
   }
 }
-
-int Job::threads() const { return options_.threads > 0 ? options_.threads : available_threads(); }
 
 bool Job::fills_standard_output() const {
   return std::ranges::any_of(files_, [](const File& file) { return is_standard_output(file.path); });
@@ -209,7 +207,8 @@ Index Job::examples_per_chunk(const Engine& engine) const {
 }
 
 Chunk Job::allocate(Index examples) const {
-  if (const Index bytes = checked_multiply(bytes_per_example(), examples); bytes > usable_memory()) {
+  if (const Index bytes = checked_multiply(bytes_per_example(), examples);
+      bytes > kMostChunkBytes && bytes > usable_memory()) {
     fail(Code::Resource,
          "the inputs and outputs of {} examples must be in memory at once, but their {} bytes do not fit", examples,
          bytes);

@@ -35,7 +35,7 @@ class Job {
   [[nodiscard]] const Program& program() const { return program_; }
   /// How many are to be run: B, or the part that --rows or --shard selects.
   [[nodiscard]] Index examples() const { return selection_.count; }
-  [[nodiscard]] int threads() const;
+  [[nodiscard]] int threads() const { return threads_; }
   /// Whether standard output carries an array, and so nothing else.
   [[nodiscard]] bool fills_standard_output() const;
 
@@ -75,6 +75,7 @@ class Job {
   Model model_;
   Program program_;
   Selection selection_;
+  int threads_ = options_.threads > 0 ? options_.threads : available_threads();
   std::unordered_map<ValueId, size_t> slots_;  ///< Into `program_.outputs`.
   std::vector<File> files_;
   std::vector<Preview> previews_;

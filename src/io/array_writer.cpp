@@ -1,11 +1,10 @@
 #include "io/array_writer.h"
 
-#include <zip.h>
-
 #include <algorithm>
 #include <exception>
 
 #include "io/input_file.h"
+#include "io/libzip.h"
 #include "io/npy_header.h"
 
 namespace netc {

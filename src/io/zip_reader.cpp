@@ -1,10 +1,11 @@
 #include "io/zip_reader.h"
 
 #include <unistd.h>
-#include <zip.h>
 
 #include <algorithm>
 #include <limits>
+
+#include "io/libzip.h"
 
 namespace netc {
 
