@@ -106,7 +106,8 @@ OpDef moe_op() {
       .summary = "Mixture of feed-forward experts, a few for each position.",
       .description =
           "`router` scores the experts at each position. The best `top_k` run, and their results are "
-          "averaged by their scores. Only those count towards the multiply-accumulates.",
+          "averaged by their scores. Of equal scores the earlier expert wins, which PyTorch leaves open. "
+          "Only the chosen experts count towards the multiply-accumulates.",
       .shape = kOnLastAxis,
       .shape_note = kNoImages,
       .args = {arg::extent("experts", "How many experts there are.").at_most(kMaxExperts).positional(), hidden_arg(),

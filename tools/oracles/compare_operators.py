@@ -85,7 +85,7 @@ def main() -> int:
     for seed in range(options.seed, options.seed + options.count):
         network = random_network(seed)
         verdict = judge(network)
-        tally["valid" if verdict.outputs else "invalid" if verdict.error else "that crash HNDL"] += 1
+        tally["valid" if verdict.outputs else "invalid" if verdict.error else "undefined in HNDL"] += 1
         with tempfile.TemporaryDirectory() as folder:
             found = list(differences(options, network, verdict, Path(folder)))
         if found:
@@ -93,7 +93,7 @@ def main() -> int:
             print(
                 f"seed {seed}: {'; '.join(found)}\n  {shlex.join(['-e', network.script, *network.flags()])}", flush=True
             )
-    print(", ".join(f"{tally[kind]} {kind}" for kind in ("valid", "invalid", "that crash HNDL", "different")))
+    print(", ".join(f"{tally[kind]} {kind}" for kind in ("valid", "invalid", "undefined in HNDL", "different")))
     return 1 if tally["different"] else 0
 
 

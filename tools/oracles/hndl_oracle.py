@@ -44,7 +44,7 @@ class Network:
 
 @dataclass
 class Verdict:
-    """With neither an error nor outputs, HNDL crashed, and netc may do as it likes short of crashing too."""
+    """With neither an error nor outputs, HNDL crashed or has no defined result. Then netc must only not crash."""
 
     error: str | None = None
     line: int | None = None
@@ -62,7 +62,10 @@ def evaluate(plan: Any, model: Any, inputs: dict[str, torch.Tensor], dtype: torc
     for node in plan.nodes:
         operands = [values[reference] for reference in node.inputs.values()]
         module = model.nodes[f"n_{node.id}"].to(dtype)
-        results = module(*(x.to(dtype) if x.is_floating_point() else x for x in operands))
+        operands = [x.to(dtype) if x.is_floating_point() else x for x in operands]
+        if node.op == "moe@1" and (module.router(operands[0]).sort().values.diff() == 0).any():
+            raise RuntimeError("torch.topk does not say which of equal scores it takes")
+        results = module(*operands)
         for port, result in zip(node.outputs, results if isinstance(results, tuple) else [results], strict=True):
             if result.shape[1:] != node.output_shapes[port][1:]:
                 raise RuntimeError("the result is not of the planned shape")
