@@ -90,7 +90,7 @@ class Network {
 
  private:
   friend class Session;
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   explicit Network(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<State> state_;
@@ -112,7 +112,7 @@ class Session {
   }
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 

@@ -76,7 +76,7 @@ bool overlap(const BufferView<Void>& one, const OutputView& other) {
 
 std::string_view version() { return NETC_VERSION; }
 
-struct [[gnu::visibility("hidden")]] Network::State {
+struct Network::State {
   State(ModelRequest request, const LoadOptions& options)
       : model(request_for(std::move(request), options)),
         inputs(describe(model.program(), model.program().inputs)),
@@ -118,7 +118,7 @@ std::int64_t Network::parameters() const { return state_->costs.parameters; }
 std::int64_t Network::macs() const { return state_->costs.macs; }
 std::string Network::summary(bool with_costs) const { return summary_text(state_->model.graph(), with_costs); }
 
-struct [[gnu::visibility("hidden")]] Session::State {
+struct Session::State {
   State(const std::shared_ptr<Network::State>& of, int threads)
       : network(of), runner(of->compiled(), threads), inputs(of->inputs.size()), outputs(of->outputs.size()) {}
 
