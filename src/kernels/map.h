@@ -57,7 +57,8 @@ template <unsigned Repeats, size_t Count, class Formula>
 template <size_t Count, class Formula, unsigned Repeats = (1U << Count) - 1>
 NETC_INLINE void combine(const Block& block, const Operand (&operands)[Count], Formula formula) {
   unsigned repeats = 0;
-  NETC_UNROLL for (size_t i = 0; i < Count; ++i) repeats |= (operands[i].repeats ? 1U : 0U) << i;
+  // A cast, since GCC 12 miscompiles the conditional form under UBSan.
+  NETC_UNROLL for (size_t i = 0; i < Count; ++i) repeats |= static_cast<unsigned>(operands[i].repeats) << i;
   if (repeats == Repeats) return combine_rows<Repeats>(block, operands, formula);
   if constexpr (Repeats > 0) combine<Count, Formula, Repeats - 1>(block, operands, formula);
 }
