@@ -12,7 +12,11 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
 /// fmt::format, with its machinery compiled once instead of in every file, where it costs two seconds each.
 template <class... Args>
 std::string formatted(fmt::format_string<const Args&...> pattern, const Args&... arguments) {
+#if FMT_VERSION >= 100000
+  return format_arguments(pattern.get(), fmt::make_format_args(arguments...));
+#else
   return format_arguments(pattern, fmt::make_format_args(arguments...));
+#endif
 }
 
 template <class Range>
