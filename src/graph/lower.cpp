@@ -10,7 +10,7 @@
 namespace netc {
 namespace {
 
-constexpr std::size_t kMaxInstructions = std::size_t{1} << 23;
+constexpr std::size_t kMaxInstructions = std::size_t{1} << 22;
 
 /// A program counts batches in multiples of B, so a concrete batch needs a B that divides every batch extent.
 Index batch_unit(const Graph& graph) {
