@@ -29,7 +29,7 @@ bool is_file(Side side, std::string_view value) {
          extension == ".npz" || (side == Side::Output && (extension == ".safetensors" || extension == ".onnx"));
 }
 
-[[noreturn]] void reject_port(Side side, std::string_view text, std::string reason) {
+[[noreturn]] void reject_port(Side side, std::string_view text, std::string_view reason) {
   const std::string_view flag = flag_of(side);
   std::string forms = formatted(
       "{} takes [NAME=]VALUE, where VALUE is a shape (B,32 or '[B, 32]' or B,T:int64), "

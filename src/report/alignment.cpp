@@ -37,8 +37,8 @@ class Search {
     const Reach end = *furthest();
     const size_t known = matches.size();
     int index = static_cast<int>(furthest() - rounds.back().begin());
-    for (auto round = rounds.rbegin(); round != rounds.rend(); ++round) {
-      const Reach& reach = (*round)[index];
+    for (; !rounds.empty(); rounds.pop_back()) {
+      const Reach& reach = rounds.back()[index];
       for (int back = 1; back <= reach.matched; ++back) matches.emplace_back(reach.left - back, reach.right - back);
       index = reach.previous;
     }

@@ -50,7 +50,7 @@ std::vector<Line> lines_of(const Difference& difference, std::string_view arrow)
 /// "+2,752 (+99.6%)"
 std::string growth(Index before, Index after) {
   if (before == after) return "0";
-  const std::string amount = (after > before ? "+" : "") + with_commas(after - before);
+  std::string amount = (after > before ? "+" : "") + with_commas(after - before);
   if (before == 0) return amount;
   return formatted("{} ({:+.1f}%)", amount, 100 * static_cast<double>(after - before) / static_cast<double>(before));
 }
