@@ -74,8 +74,9 @@ std::shared_ptr<std::byte> allocate_pages(Index bytes) {
   const bool huge = bytes >= 128 << 10;
   const Index length = huge ? checked_add(bytes, 2 * kHugePage) / kHugePage * kHugePage : std::max<Index>(bytes, 1);
   void* const mapping = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED)
+  if (mapping == MAP_FAILED) {
     fail(Code::Resource, "there is not enough memory for {} MiB more", ceil_div(bytes, 1 << 20));
+  }
   auto* start = static_cast<std::byte*>(mapping);
   if (huge) {
     start += (kHugePage - reinterpret_cast<std::uintptr_t>(mapping) % kHugePage) % kHugePage;

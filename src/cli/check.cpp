@@ -21,8 +21,9 @@ std::vector<std::string> scripts_under(const std::string& folder) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
     const std::string extension = extension_of(entry.path().native());
     std::error_code broken_link;
-    if ((extension == ".net" || extension == ".hndl") && !entry.is_directory(broken_link))
+    if ((extension == ".net" || extension == ".hndl") && !entry.is_directory(broken_link)) {
       paths.push_back(entry.path());
+    }
   }
   if (paths.empty()) fail(Code::Data, "there is no *.net or *.hndl file under {}", folder);
   std::ranges::sort(paths);

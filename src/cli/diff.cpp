@@ -9,8 +9,9 @@ int diff_command(const Options& options, Console& console) {
     fail(Code::Usage, "`netc diff` takes two scripts, OLD and NEW, but got {}", options.scripts.size());
   }
   const ModelRequest requests[] = {options.request_for(options.scripts[0]), options.request_for(options.scripts[1])};
-  if (requests[0].script == "-" && requests[1].script == "-")
+  if (requests[0].script == "-" && requests[1].script == "-") {
     fail(Code::Usage, "only one script can be standard input");
+  }
   const Model before(requests[0]);
   before.require_valid();
   const Model after(requests[1]);

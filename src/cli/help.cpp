@@ -75,8 +75,9 @@ std::string command_help(const CommandDef& command, bool colour) {
   }
   text += option_line("-h, --help", "Show this help");
   text += formatted("\n{}\n", heading("Examples:", colour));
-  for (const CommandExample& example : command.examples)
+  for (const CommandExample& example : command.examples) {
     text += formatted("  # {}\n  {}\n", example.purpose, example.command);
+  }
   return command.operands == Operands::Other ? text : formatted("{}\n{}", text, wrapped(kScripts));
 }
 

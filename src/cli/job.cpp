@@ -156,8 +156,9 @@ void Job::plan_comparisons(const NamedValue& expectation) {
   };
   const std::vector<std::string>& members = file.members();
   if (!name.empty()) return compare(names.at(name, path), members.size() == 1 ? members[0] : name);
-  if (!file.is_archive() || members == std::vector<std::string>{"arr_0"})
+  if (!file.is_archive() || members == std::vector<std::string>{"arr_0"}) {
     return compare(only_output("--expect", path), "arr_0");
+  }
   if (members.empty()) Origin{path}.fail("it holds no array to compare");
   for (const std::string& member : members) compare(names.at(member, path), member);
 }
@@ -219,10 +220,12 @@ Chunk Job::allocate(Index examples) const {
     return Tensor::allocate(type.dtype, type.shape);
   };
   Chunk chunk{examples};
-  for (const Port& port : program_.inputs)
+  for (const Port& port : program_.inputs) {
     chunk.input_data.push_back(chunk.inputs.emplace_back(buffer_for(port)).data.get());
-  for (const Port& port : program_.outputs)
+  }
+  for (const Port& port : program_.outputs) {
     chunk.output_data.push_back(chunk.outputs.emplace_back(buffer_for(port)).data.get());
+  }
   return chunk;
 }
 
@@ -240,8 +243,9 @@ void Job::take(const Chunk& chunk) {
     outputs[slot].shape[0] = program_.type(program_.outputs[slot].value).shape[0] * chunk.examples;
   }
   for (const File& file : files_) {
-    for (size_t member = 0; member < file.members.size(); ++member)
+    for (size_t member = 0; member < file.members.size(); ++member) {
       file.writer->append(member, outputs[file.members[member].slot]);
+    }
   }
   for (Preview& preview : previews_) preview.take(outputs[preview.result().slot]);
   for (Comparison& comparison : comparisons_) comparison.take(outputs[comparison.result().slot]);

@@ -38,8 +38,9 @@ void place_operands(std::span<const std::string> words, Options& options) {
   const auto first_text = std::ranges::find_if(words, is_text_flag);
   auto place = options.scripts.begin();
   for (const std::string& operand : options.operands) {
-    if (place != options.scripts.end() && std::find(words.begin(), first_text, operand) == first_text)
+    if (place != options.scripts.end() && std::find(words.begin(), first_text, operand) == first_text) {
       place = options.scripts.end();
+    }
     place = options.scripts.insert(place, {operand}) + 1;
   }
 }

@@ -47,8 +47,9 @@ std::vector<std::string> float_texts(const std::vector<double>& values, DType dt
   const bool scientific = most >= 1e8 || least < 1e-4 || most / least > 1e3;
   std::vector<int> decimals;
   decimals.reserve(values.size());
-  for (const double value : values)
+  for (const double value : values) {
     decimals.push_back(std::isfinite(value) ? decimals_for(value, dtype, scientific) : 0);
+  }
   const int widest = std::ranges::max(decimals);
   std::vector<std::string> texts;
   for (size_t at = 0; at < values.size(); ++at) {

@@ -108,8 +108,10 @@ void Compiler::fuse_affine(Filter& filter, int channel_axis) {
     const bool commutes = function == Function::Add || function == Function::Multiply;
     const Index axis = std::ssize(other.shape) - (std::ssize(shape) - channel_axis);
     const Index count = element_count(other.shape);
-    if (other.batched || (!commutes && next->position != 0) || (count > 1 && (axis < 0 || other.shape[axis] != count)))
+    if (other.batched || (!commutes && next->position != 0) ||
+        (count > 1 && (axis < 0 || other.shape[axis] != count))) {
       return;
+    }
 
     const std::vector<float> values = to_floats(constant(next->others[0]));
     const bool scales = function == Function::Multiply || function == Function::Divide;

@@ -224,12 +224,15 @@ View Compiler::emit_primitive(ValueId id) {
   if (is_any_of<prim::Scan>(primitive)) return emit_scan(planner_, views(operands));
   if (assembly_axis(id)) return emit_assembly(id);
   if (is_any_of<prim::Gather>(primitive)) return emit_gather(instruction, shape);
-  if (const auto* reduce = std::get_if<prim::Reduce>(&primitive))
+  if (const auto* reduce = std::get_if<prim::Reduce>(&primitive)) {
     return emit_reduce(planner_, *reduce, view(operands[0]));
-  if (const auto* pool = std::get_if<prim::Pool>(&primitive))
+  }
+  if (const auto* pool = std::get_if<prim::Pool>(&primitive)) {
     return emit_pool(planner_, *pool, view(operands[0]), shape);
-  if (const auto* attention = std::get_if<prim::Attention>(&primitive))
+  }
+  if (const auto* attention = std::get_if<prim::Attention>(&primitive)) {
     return emit_attention(planner_, *attention, views(operands));
+  }
   if (const auto* normalize = std::get_if<prim::Normalize>(&primitive)) {
     return finish_chain(emit_normalize(planner_, *normalize, view(operands[0])));
   }

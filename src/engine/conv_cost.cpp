@@ -58,8 +58,9 @@ double direct_cycles(const kernels::Kernels& kernels, const ConvShape& shape, Im
     }
   }
   const double floats = real(shape.groups * shape.taps() * shape.in_channels * shape.out_channels);
-  if (weights.cached)
+  if (weights.cached) {
     return cycles + (floats > 10 << 10 ? floats / kernels::kMostLanes : 0);  // From the second-level cache.
+  }
   // As rows, weights are neither prefetched nor read in order.
   return lanes == kChannels ? with_traffic(cycles, floats, weights)
                             : cycles * (floats > kCachedFloats ? 1.5 : 1) + floats / weights.floats_per_cycle;

@@ -37,8 +37,9 @@ void conform(Planner& planner, std::vector<View>& operands, const Order& order) 
     if (run > 1 && !std::ranges::all_of(operands, cheap)) break;
   }
   for (View& view : operands) {
-    if (!reads_as_run(view, order, count))
+    if (!reads_as_run(view, order, count)) {
       view = planner.copied(spread(view, order, count), order).broadcast(view.shape);
+    }
   }
 }
 

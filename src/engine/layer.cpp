@@ -51,8 +51,9 @@ std::vector<Window::Segment> Window::segments() const {
 
 std::vector<Index> input_offsets(Index count, Index first, Index step, Index extent, Index repeats, Index stride) {
   std::vector<Index> offsets(count);
-  for (Index i = 0, at = first; i < count; ++i, at += step)
+  for (Index i = 0, at = first; i < count; ++i, at += step) {
     offsets[i] = at < 0 || at >= extent ? -1 : at / repeats * stride;
+  }
   return offsets;
 }
 

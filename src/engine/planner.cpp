@@ -126,8 +126,9 @@ void Planner::assemble(const std::vector<Move>& moves, const View& whole) {
     step.reads.emplace_back(from);
   }
   step.run = [jobs, &kernels = kernels(), to_step = slice * whole.strides[axis]](const Frame& frame, Index task) {
-    for (const Job& job : jobs)
+    for (const Job& job : jobs) {
       job.copy.run_all(kernels, frame.at(job.from, task * job.from_step), frame.at(job.to, task * to_step));
+    }
   };
   add(std::move(step));
 }

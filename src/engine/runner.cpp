@@ -75,8 +75,9 @@ struct Runner::State {
       const auto per_task = static_cast<Index>(engine::kTaskCycles / (plan.tile_cycles + 1)) + 1;
       const Index share = std::min(ceil_div(whole, threads), per_task);
       pool.run(ceil_div(whole, share), [&](Index task, int thread) {
-        for (Index tile = task * share; tile < std::min(whole, (task + 1) * share); ++tile)
+        for (Index tile = task * share; tile < std::min(whole, (task + 1) * share); ++tile) {
           run_tile(ports, tile, thread, false);
+        }
       });
     }
     for (Index tile = whole; tile < tiles; ++tile) run_tile(ports, tile, 0, shares_steps);

@@ -43,8 +43,9 @@ Work describe(const Program& program, ValueId id) {
       is_any_of<prim::MatMul, prim::Attention, prim::Scan, prim::Route, prim::Gather, prim::Cast>(primitive);
   work.blends_pixels = is_any_of<prim::Pool, prim::Sample>(primitive);
   const auto* norm = std::get_if<prim::Normalize>(&primitive);
-  if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape))
+  if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape)) {
     work.norm_rows = work.in_floats / static_cast<double>(in.shape.back());
+  }
   return work;
 }
 
@@ -60,8 +61,9 @@ std::vector<Work> list_work(const Program& program, const std::vector<int>& uses
     if (item.layer && item.layer->rows[0].window.taps > 1) item.may_round_more = later++ < kLastLayers;
   }
   for (const Port& port : program.outputs) {  // Each may need a copy.
-    if (work.empty() || work.back().id != port.value)
+    if (work.empty() || work.back().id != port.value) {
       work.push_back({port.value, {}, 0, floats_of(program.type(port.value))});
+    }
   }
   return work;
 }
@@ -149,8 +151,9 @@ class Tuner {
   }
 
   [[nodiscard]] double cycles(const Work& item, ImageAxis lanes, Index tile) const {
-    if (item.norm_rows > 0)
+    if (item.norm_rows > 0) {
       return 4 * kStepCycles + (lanes == kChannels ? 16 * item.norm_rows * static_cast<double>(tile) : 0);
+    }
     if (item.blends_pixels) return lanes == kWidth ? 1.2 * transposition(item.in_floats, tile) : 0;
     if (!item.layer) return lanes == kChannels ? 8 * vectors(item.out_floats, tile) : kNever;
     const Layer& layer = *item.layer;
@@ -159,8 +162,9 @@ class Tuner {
     if (lanes == kWidth && (layer.columns[0].window.stride > 1 || layer.columns[0].window.out == 1)) return kNever;
     double total = lanes == kWidth && layer.columns.size() > 1 ? 2 * transposition(item.out_floats, tile) : 0;
     for (const Phase& row : layer.rows) {
-      for (const Phase& column : layer.columns)
+      for (const Phase& column : layer.columns) {
         total += best_method(kernels_, layer.shape(tile, row, column), {lanes, item.may_round_more}, weights_).cycles;
+      }
     }
     return total;
   }

@@ -58,8 +58,9 @@ const float* pack_winograd_filter(Planner& planner, const Convolution& conv, con
   const Tensor panel = Tensor::allocate(DType::Float32, {taps, tap_floats});
   const kernels::Tap sum{0, 0, taps};
   for (Index first = 0; first < matrix.outputs; first += matrix.width) {
-    if (first_output + first + matrix.width > conv.shape.out_channels)
+    if (first_output + first + matrix.width > conv.shape.out_channels) {
       std::fill_n(panel.as<float>(), taps * tap_floats, 0.F);
+    }
     pack_panel(kernels, conv.filter, 0, first_output + first, matrix.width, panel.as<float>());
     // A few rows at a time, so that the stores are a few long streams.
     const Index height = kernels.tile_rows[kernels.panel_vectors];
@@ -91,8 +92,9 @@ void repair_output(const kernels::Kernels& kernels, const Frame& frame, const Co
       const Strides& in = view.strides;
       const float* const pixel =
           frame.at(view) + sample * in[kBatch] + row / repeats[0] * in[kHeight] + column / repeats[1] * in[kWidth];
-      for (Index c = 0; c < view.shape[kChannels]; ++c, factor += weight.strides[2])
+      for (Index c = 0; c < view.shape[kChannels]; ++c, factor += weight.strides[2]) {
         sum += pixel[c * in[kChannels]] * *factor;
+      }
     }
   }
   if (!conv.filter.scale.empty()) sum *= conv.filter.scale[channel];

@@ -8,8 +8,9 @@ namespace netc {
 
 void Draft::report(Diagnostic diagnostic, Span call, int frame) {
   if (diagnostic.span.line != call.line) {
-    if (diagnostic.span.line > 0)
+    if (diagnostic.span.line > 0) {
       diagnostic.notes.insert(diagnostic.notes.begin(), {"it is given here", diagnostic.span});
+    }
     diagnostic.span = call;
   }
   constexpr int kFramesShown = 3;

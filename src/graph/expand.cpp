@@ -231,8 +231,9 @@ class Expander {
       spend(value->literal != nullptr ? std::ssize(value->literal->items) : std::ssize(value->tensors), name.span);
       return *value;
     }
-    if (const auto found = constants_.find(name.text); found != constants_.end())
+    if (const auto found = constants_.find(name.text); found != constants_.end()) {
       return {Operand::Literal, found->second};
+    }
     if (draft_.diagnostics.wants(Code::Name, name.span)) report(undefined(name), name.span);
     return {};
   }
@@ -280,8 +281,9 @@ class Expander {
     --depth_;
     const auto is_undefined = [](const Given& each) { return each.value.kind == Operand::Undefined; };
     try {
-      if (expr.kind == Expr::MacroCall)
+      if (expr.kind == Expr::MacroCall) {
         return failed_.contains(&expr) ? stand_in() : call_macro(expr, given, earlier_calls);
+      }
       reserve_nodes(1, expr.span);
       const Index position = calls_++;
       if (expr.kind == Expr::OperatorCall && !failed_.contains(&expr) && std::ranges::none_of(given, is_undefined)) {

@@ -34,8 +34,9 @@ std::string flag_text(const Graph& graph, std::string_view flag, const Link& por
 /// An argument that is still open, and that a script would usually give, such as `out_features`.
 const Arg* open_argument(const Node& node) {
   for (std::size_t i = 0; i < node.values.size(); ++i) {
-    if (node.op->args[i].is_positional && std::holds_alternative<std::monostate>(node.values[i]))
+    if (node.op->args[i].is_positional && std::holds_alternative<std::monostate>(node.values[i])) {
       return &node.op->args[i];
+    }
   }
   return nullptr;
 }

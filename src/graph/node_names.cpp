@@ -23,8 +23,9 @@ std::string NodeNames::with_iterations(const Given& name) {
     reject(Code::Name, span, "`name` must be a string, not " + describe(name.value));
   }
   std::string result(value->text);
-  if (!is_plain_name(result))
+  if (!is_plain_name(result)) {
     reject(Code::Name, span, "a node cannot be named " + code_quote(result), std::string(kNameForm));
+  }
 
   // HNDL makes these two checks without the prefix.
   if (iterations.empty()) {

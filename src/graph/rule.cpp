@@ -93,9 +93,10 @@ int Rule::axis_argument(std::string_view name, int rank, bool allow_batch) const
 
 void Rule::set(Dim dim, Index value, std::optional<Dim> from, Code code) {
   const std::optional<Dim> at = located(solver_, dim);
-  if (at)
+  if (at) {
     solver_.state({*at, value, {.node = node_, .from = from && known(*from) ? located(solver_, from) : std::nullopt}},
                   code);
+  }
 }
 
 void Rule::equal(Dim a, Dim b) {
@@ -245,8 +246,9 @@ void Rule::divisible(Dim dim, Index divisor, std::string_view what) {
 }
 
 void Rule::divisible(Dim dim, std::string_view name) {
-  if (known(dim).value_or(0) % integer(name) != 0)
+  if (known(dim).value_or(0) % integer(name) != 0) {
     divisible(dim, integer(name), formatted("`{}={}`", name, integer(name)));
+  }
 }
 
 void Rule::settle(std::string_view name, ArgValue value) { solver_.settle(node_, position(name), std::move(value)); }

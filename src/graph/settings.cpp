@@ -175,8 +175,9 @@ std::string setting_text(const Expr& value) {
   if (value.kind == Expr::Text) return std::string(value.text);
   std::vector<std::string> parts;
   parts.reserve(value.items.size());
-  for (const Expr& item : value.items)
+  for (const Expr& item : value.items) {
     parts.push_back(formatted("{}{}{}", item.key, item.key.empty() ? "" : "=", setting_text(item)));
+  }
   if (value.kind == Expr::Dict) std::ranges::sort(parts);
   return formatted("{}({})", value.text, join(parts, ", "));
 }

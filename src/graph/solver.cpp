@@ -84,8 +84,9 @@ void Solver::visit(int node) {
   const Node& at = draft_.graph.nodes[node];
   if (visited_[node]) pending_.erase(node);  // Every node is visited at least twice.
   work_ += std::ssize(at.inputs) + std::ssize(at.outputs);
-  if (work_ > kMaxWork)
+  if (work_ > kMaxWork) {
     fail(Code::Resource, "inferring the shapes takes too many passes; give more widths in the script");
+  }
   try {
     if (!draft_.nodes[node].failed) {
       share_batch(node);
@@ -183,8 +184,9 @@ void Solver::state(const Claim& claim, Code code) {
                      : axis > 0                    ? kMaxExtent
                      : draft_.graph.symbolic_batch ? kMaxBatchMultiple
                                                    : claim.value;
-  if (claim.value < low || claim.value > high)
+  if (claim.value < low || claim.value > high) {
     out_of_range(claim, claim.value < low || is_rank ? code : Code::Resource);
+  }
 
   const Index old = is_rank ? std::ssize(known) : known[axis];
   if (old == claim.value) return;

@@ -148,8 +148,9 @@ void infer_input_dtypes(Draft& draft) {
     const Node& node = graph.nodes[i];
     for (std::size_t port = 0; port < node.inputs.size(); ++port) {
       GraphTensor& tensor = graph.tensors[node.inputs[port].tensor];
-      if (tensor.node >= 0 || tensor.port < 0 || settled[tensor.port] || draft.contract.inputs[tensor.port].dtype)
+      if (tensor.node >= 0 || tensor.port < 0 || settled[tensor.port] || draft.contract.inputs[tensor.port].dtype) {
         continue;
+      }
       const Signature::Port& wanted = draft.nodes[i].signature->input(port);
       if (!wanted.any_dtype) {
         tensor.dtype = wanted.dtype.value_or(graph.dtype);

@@ -136,8 +136,9 @@ WeightLoader bind_weights(const WeightsFile& weights, const Program& program, co
 
   for (const auto& [weight, copies] : *bound) {
     // Nothing reads a batch norm's counter, and files from before PyTorch had one load there too.
-    if (!copies.empty() || weight.alias_of >= 0 || !is_ours(weight) || weight.path.ends_with("num_batches_tracked"))
+    if (!copies.empty() || weight.alias_of >= 0 || !is_ours(weight) || weight.path.ends_with("num_batches_tracked")) {
       continue;
+    }
     const std::string& node = program.nodes[weight.node];
     const Style usual = node == formatted("n{}", weight.node) ? ByIndex : ByName;
     mismatch.missing.push_back({spellings(node, weight.node, weight.path), style.value_or(usual), weight.shape});

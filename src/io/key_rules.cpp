@@ -59,8 +59,9 @@ class Rewriter {
       const bool escape = text[at] == '\\' && at + 1 < text.size();
       const char letter = text[escape ? ++at : at];
       if (escape && letter >= '0' && letter <= '9') {
-        if (letter - '0' > static_cast<int>(pattern_.mark_count()))
+        if (letter - '0' > static_cast<int>(pattern_.mark_count())) {
           fail(Code::Usage, "{} has no group {}", label_, letter);
+        }
         replacements_.back() += letter == '0' ? "$&" : formatted("$0{}", letter);
       } else if (!escape && letter == ',' && kind_ == KeyRule::Split) {
         replacements_.emplace_back();
@@ -97,8 +98,9 @@ class Rewriter {
     tensor.load = [load = tensor.load, part, rows = tensor.shape[0]] {
       Tensor view = load();
       view.shape[0] = rows;
-      if (element_count(view.shape) > 0)
+      if (element_count(view.shape) > 0) {
         view.data = advanced(view.data, part * rows * view.strides[0] * size_of(view.dtype));
+      }
       return view;
     };
     return tensor;

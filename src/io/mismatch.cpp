@@ -141,8 +141,9 @@ std::vector<Diagnostic> Mismatch::report(const std::string& path) const {
   std::erase_if(sections, [](const Section& section) { return section.items.empty(); });
   std::vector<Diagnostic> diagnostics;
   diagnostics.reserve(sections.size());
-  for (const Section& section : sections)
+  for (const Section& section : sections) {
     diagnostics.push_back(describe(section, kBytesOfLists / sections.size(), path));
+  }
   return diagnostics;
 }
 

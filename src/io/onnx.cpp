@@ -61,8 +61,9 @@ Name rule(const Step& step, const prim::Broadcast& /*broadcast*/) {
 
 Name rule(const Step& step, const prim::Concat& concat) {
   Names parts;
-  for (size_t index = 0; index < step.in.size(); ++index)
+  for (size_t index = 0; index < step.in.size(); ++index) {
     parts.push_back(operand_as(step, index, working(step.type().dtype)));
+  }
   return step.add("Concat", parts, {{"axis", Index{concat.axis}}});
 }
 
@@ -134,8 +135,9 @@ Name rule(const Step& step, const prim::Normalize& norm) {
 Name rule(const Step& step, const prim::MatMul& /*matmul*/) { return step.add("MatMul", step.in); }
 
 Name rule(const Step& step, const prim::Gather& gather) {
-  if (!step.operand(0).batched || !step.operand(1).batched)
+  if (!step.operand(0).batched || !step.operand(1).batched) {
     return step.add("Gather", step.in, {{"axis", Index{gather.axis}}});
+  }
   const Shape& shape = step.operand(0).shape;
   const Index before = element_count({shape.begin() + 1, shape.begin() + gather.axis});
   const Index after = element_count({shape.begin() + gather.axis + 1, shape.end()});
@@ -184,8 +186,9 @@ Name Step::table(const Shape& shape, DType dtype, std::function<double(Index)> e
   StoredTensor tensor{graph.new_name(), shape, dtype};
   tensor.load = [shape, element = std::move(element)] {
     Tensor values = Tensor::allocate(DType::Float64, shape);
-    for (Index index = 0, count = element_count(shape); index < count; ++index)
+    for (Index index = 0, count = element_count(shape); index < count; ++index) {
       values.as<double>()[index] = element(index);
+    }
     return values;
   };
   return graph.initializer(std::move(tensor));
@@ -252,8 +255,9 @@ Graph translate(const Program& program, const WeightLoader& weights) {
     Step step{graph, program, loader, instruction, {}, batch};
     for (const ValueId operand : instruction.operands) step.in.push_back(names[operand]);
     graph.scope = instruction.node < 0 ? "input" : program.nodes[instruction.node];
-    if (name.empty())
+    if (name.empty()) {
       name = std::visit([&](const auto& primitive) { return rule(step, primitive); }, instruction.primitive);
+    }
     names[value] = name;
   }
 

@@ -250,8 +250,9 @@ std::vector<std::string> Graph::write(const std::string& path, Index inline_limi
     const Tensor tensor = to_row_major(initializers_[index].load(), initializers_[index].dtype);
     const auto offset = layout.offsets[index];
     model.write(layout.descriptions[index]);
-    if (offset)
+    if (offset) {
       data->write(std::string(*offset - std::exchange(data_end, *offset + byte_size(initializers_[index])), '\0'));
+    }
     (offset ? *data : model).write(bytes_of(tensor));
   }
   before_commit();

@@ -68,14 +68,16 @@ Name rule(const Step& step, const prim::Scan& /*scan*/) {
 
   graph.begin_subgraph();
   Names at;  // The state, then q, k, v, g and beta at one position.
-  for (size_t index = 0; index < operands.size(); ++index)
+  for (size_t index = 0; index < operands.size(); ++index) {
     graph.input(at.emplace_back(graph.new_name()), DType::Float32);
+  }
   const auto row = [&](const Name& x) { return unsqueeze(step, x, 2); };
   const auto column = [&](const Name& x) { return unsqueeze(step, x, 3); };
   Name state = step.add("Mul", {at[0], column(step.add("Exp", {at[4]}))});
   Name update = row(at[3]);
-  if (at.size() == 6)
+  if (at.size() == 6) {
     update = step.add("Mul", {row(at[5]), step.add("Sub", {update, step.add("MatMul", {row(at[2]), state})})});
+  }
   state = step.add("Add", {state, step.add("Mul", {column(at[2]), update})});
   graph.output(state, DType::Float32);
   graph.output(step.add("Squeeze", {step.add("MatMul", {row(at[1]), state}), graph.integers({2})}), DType::Float32);

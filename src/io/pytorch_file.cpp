@@ -75,8 +75,9 @@ std::vector<StoredTensor> list_pytorch_stream(const std::shared_ptr<InputFile>& 
   Storages storages;
   for (const int item : keys[keys.root].items) {
     const auto dtype = dtypes.find(keys[item].text);
-    if (dtype == dtypes.end())
+    if (dtype == dtypes.end()) {
       origin.fail("it holds a storage of an unknown kind; load and save it again with PyTorch");
+    }
     const auto count = static_cast<Index>(little_endian(file->text_at(position, sizeof(Index))));
     const Index start = position + Index{sizeof(Index)};
     const auto bytes = dense_bytes({count}, size_of(dtype->second));

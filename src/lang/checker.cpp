@@ -131,8 +131,9 @@ class Checker {
       declarable(s.target, s.span);
       for (Expr& item : s.value.items) {
         substitute_constant(item);
-        if (!item.is_scalar())
+        if (!item.is_scalar()) {
           error_if_complete(item.span, "a loop runs over literals and constants, not " + describe(item));
+        }
       }
       s.repeats = std::ssize(s.value.items);
     } else {

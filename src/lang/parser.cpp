@@ -156,8 +156,9 @@ class Parser {
   Statement loop(const Indentation& level) {
     Statement result{Statement::Loop, take().span};
     result.target = expression();
-    if (next_->is(","))
+    if (next_->is(",")) {
       reject(next_->span, "a loop has only one variable", "to vary several values, call a macro once for each set");
+    }
     expect("in");
     result.value = expressions();
     result.span = since(result.span);

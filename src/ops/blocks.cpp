@@ -107,8 +107,9 @@ void transformer_rule(Rule& r) {
   heads_rule(r);
   // HNDL asks this of the width even when `head_dim` is given.
   r.divisible(r.in()[2], "heads");
-  if (r.flag("rope"))
+  if (r.flag("rope")) {
     r.divisible(r.in()[2], 2 * r.integer("heads"), "twice the heads, so that rope can pair their features");
+  }
 }
 
 Value lower_transformer(Lowering& n) {

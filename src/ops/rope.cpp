@@ -66,8 +66,9 @@ RopeTables rope_tables(Builder& b, const Rope& rope, Index positions, Index head
   const Index pairs = head_width / 2;
   const auto angle = [rope, positions, head_width, pairs, frequencies = head_width / unit](Index i) {
     Index position = i / pairs;
-    if (rope.grid_width > 0)
+    if (rope.grid_width > 0) {
       position = i % pairs < frequencies ? position / rope.grid_width : position % rope.grid_width;
+    }
     const double share = static_cast<double>(i % frequencies) / static_cast<double>(frequencies);
     return static_cast<double>(position) *
            frequency(rope, share, static_cast<double>(positions), static_cast<double>(head_width));

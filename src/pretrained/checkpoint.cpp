@@ -83,8 +83,9 @@ Checkpoint::Place Checkpoint::locate_in_cache(const std::string& source) {
 Checkpoint::Place Checkpoint::locate(const std::string& source, const std::string& config) {
   const fs::path path = expand_home(source);
   if (is_file(path)) {
-    if (config.empty())
+    if (config.empty()) {
       fail(Code::Pretrained, R"({} holds only tensors: describe them with config="config.json")", source);
+    }
     return {.config = expand_home(config), .file = path};
   }
   std::error_code error;
@@ -93,8 +94,9 @@ Checkpoint::Place Checkpoint::locate(const std::string& source, const std::strin
     fail(Code::Pretrained, "there is no file or directory `{}`; a model in the Hugging Face cache is hf://OWNER/REPO",
          source);
   }
-  if (!config.empty())
+  if (!config.empty()) {
     fail(Code::Pretrained, "`config` is for a lone weights file, but {} has its own config.json", source);
+  }
   return in_hub ? locate_in_cache(source) : Place{.config = path / "config.json", .directory = path};
 }
 

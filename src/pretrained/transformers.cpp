@@ -12,8 +12,9 @@ Index head_width(const Config& config, std::string_view heads_field, Index heads
 Value stack(const Build& build, std::string_view name, Value x, Index usual_depth, const ops::TransformerBlock& block) {
   const Index depth =
       checked_depth(build.config, "num_hidden_layers", build.config.size("num_hidden_layers", usual_depth));
-  for (Index index = 0; index < depth; ++index)
+  for (Index index = 0; index < depth; ++index) {
     x = ops::transformer_block(build.b, formatted("{}.{}", name, index), x, block);
+  }
   return x;
 }
 
@@ -23,8 +24,9 @@ Value token_table(const Build& build, std::string_view path, Index usual_vocabul
 
 Value add_positions(const Build& build, std::string_view name, Value x, std::string_view field, Index usual_rows) {
   const Index rows = build.config.size(field, usual_rows);
-  if (x.extent(1) > rows)
+  if (x.extent(1) > rows) {
     fail(Code::Constraint, "the sequence has {} tokens, but the model has {} positions", x.extent(1), rows);
+  }
   return ops::add_positions(build.b, name, x, rows);
 }
 
@@ -92,8 +94,9 @@ Value vit_body(const Build& build, Value x) {
 Value lower_vit(const Build& build, Value x) {
   const Config& config = build.config;
   x = vit_body(build, x);
-  if (build.output == Output::Logits)
+  if (build.output == Output::Logits) {
     return ops::linear(build.b, "classifier", first_token(build.b, x), config.classes());
+  }
   const bool has_no_pooler = config.text("architectures/0").starts_with("ViTFor");
   if (build.output == Output::Features && has_no_pooler) return x;
   if (config.text("pooler_act", "tanh") != "tanh") config.refuse("pooler_act");

@@ -175,10 +175,12 @@ Value Builder::map(prim::Map map, const std::vector<Value>& operands) {
   Type type{.dtype = (batched == operands.end() ? first : batched)->dtype()};
   for (const Value x : operands) {
     type.batched |= x.batched();
-    if (std::cmp_less(type.shape.size(), x.rank()))
+    if (std::cmp_less(type.shape.size(), x.rank())) {
       type.shape.insert(type.shape.begin(), x.rank() - type.shape.size(), 1);
-    for (int axis = -x.rank(); axis < 0; ++axis)
+    }
+    for (int axis = -x.rank(); axis < 0; ++axis) {
       type.shape.end()[axis] = std::max(type.shape.end()[axis], x.extent(axis));
+    }
   }
   return append(map, operands, std::move(type));
 }

@@ -24,8 +24,9 @@ void add_scaled(double scale, Row source, Array& target, Index row) {
 /// `weights` is a matrix, perhaps followed by its bias.
 std::vector<double> affine(Operands weights, Row x) {
   std::vector<double> y(weights[0]->shape[0]);
-  for (Index i = 0; i < std::ssize(y); ++i)
+  for (Index i = 0; i < std::ssize(y); ++i) {
     y[i] = dot(row_of(*weights[0], i), x) + (weights.size() == 2 ? weights[1]->values[i] : 0);
+  }
   return y;
 }
 

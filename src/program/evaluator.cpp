@@ -234,8 +234,9 @@ Array to_array(const Tensor& tensor) {
 
 Tensor to_tensor(const Array& array, DType dtype) {
   Tensor tensor = Tensor::allocate(dtype, array.shape);
-  if (!array.values.empty())
+  if (!array.values.empty()) {
     convert(DType::Float64, array.values.data(), dtype, tensor.data.get(), std::ssize(array.values));
+  }
   return tensor;
 }
 
@@ -272,8 +273,9 @@ Array evaluate(const Instruction& instruction, std::span<const Array* const> ope
   Array out{instruction.type.shape};
   if (instruction.type.batched) out.shape[0] *= batch;
   out.values.resize(element_count(out.shape));
-  if (!out.values.empty())
+  if (!out.values.empty()) {
     std::visit(reference::Evaluation{operands, out, instruction.type, batch}, instruction.primitive);
+  }
   return out;
 }
 

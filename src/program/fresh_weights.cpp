@@ -72,8 +72,9 @@ void draw_orthogonal(Random& random, Floats values, Index rows, float gain) {
     }
     for (Index j = last - 1; j >= 0; --j) reflect(normals[j], block);
     for (Index k = 0; k < length; ++k) {
-      for (Index j = first; j < last; ++j)
+      for (Index j = first; j < last; ++j) {
         values[rows <= columns ? j * columns + k : k * columns + j] = block[k][j - first];
+      }
     }
   }
 }

@@ -47,11 +47,13 @@ inline float Random::standard_normal(const Ziggurat& ziggurat) {
     const std::uint64_t bits = next();
     const std::size_t layer = bits % Ziggurat::kLayers;
     const float z = static_cast<float>(static_cast<std::int64_t>(bits) >> 39 | 1) * 0x1p-24F * ziggurat.edge[layer];
-    if (std::abs(z) < ziggurat.edge[layer + 1]) [[likely]]
-      return z;
+    if (std::abs(z) < ziggurat.edge[layer + 1]) {
+      [[likely]] return z;
+    }
     if (layer > 0) {
-      if (std::lerp(density(ziggurat.edge[layer]), density(ziggurat.edge[layer + 1]), fraction()) < density(z))
+      if (std::lerp(density(ziggurat.edge[layer]), density(ziggurat.edge[layer + 1]), fraction()) < density(z)) {
         return z;
+      }
       continue;
     }
     while (true) {

@@ -120,8 +120,9 @@ class Comparer {
   [[nodiscard]] bool is_rewired(TensorId before, TensorId after) const {
     const GraphTensor& from = old_.graph.tensors[before];
     const GraphTensor& to = new_.graph.tensors[after];
-    if ((from.node >= 0 && old_.twin[from.node] == kNone) || (to.node >= 0 && new_.twin[to.node] == kNone))
+    if ((from.node >= 0 && old_.twin[from.node] == kNone) || (to.node >= 0 && new_.twin[to.node] == kNone)) {
       return false;
+    }
     if (from.node >= 0) return old_.twin[from.node] != to.node || from.port != to.port;
     const bool has_one_input = old_.graph.inputs.size() == 1 && new_.graph.inputs.size() == 1;
     return to.node >= 0 || (!has_one_input && source_of(old_.graph, before) != source_of(new_.graph, after));

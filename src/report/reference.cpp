@@ -109,8 +109,9 @@ Json operator_json(const OpDef& op) {
                          {"help", arg.help}});
   }
   Json examples = Json::array();
-  for (const Example& example : op.examples)
+  for (const Example& example : op.examples) {
     examples.push_back({{"note", example.note}, {"script", example_script(example)}});
+  }
   return {{"name", op.name},   {"family", op.family},         {"summary", op.summary},  {"description", op.description},
           {"shape", op.shape}, {"shape_note", op.shape_note}, {"arguments", arguments}, {"examples", examples}};
 }

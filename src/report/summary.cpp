@@ -96,8 +96,9 @@ Costs known_costs(const Graph& graph) {
 std::vector<double> weight_bytes(const Graph& graph) {
   std::vector<double> bytes(graph.nodes.size());
   for (const WeightDecl& weight : graph.program.weights) {
-    if (weight.alias_of < 0)
+    if (weight.alias_of < 0) {
       bytes[weight.node] += static_cast<double>(element_count(weight.shape)) * size_of(weight.dtype);
+    }
   }
   return bytes;
 }

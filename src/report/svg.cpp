@@ -128,8 +128,9 @@ class Picture {
   }
 
   void place(int lanes) {
-    for (const Route& route : routes_)
+    for (const Route& route : routes_) {
       label_room_ = std::max(label_room_, width_of(graph_.shape_text(route.tensor)) + 24);
+    }
     left_ = kMargin + lanes * kLane + label_room_;
     int top = kTop;
     for (Box& box : boxes_) {

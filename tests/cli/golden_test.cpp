@@ -28,8 +28,9 @@ std::vector<std::string> golden_scripts() {
 std::string marked(std::string_view mark, const std::string& text) {
   std::string result;
   std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);)
+  for (std::string line; std::getline(lines, line);) {
     result += formatted("{}{}{}\n", mark, line.empty() ? "" : " ", line);
+  }
   return text.empty() || text.ends_with('\n') ? result : formatted("{}{} (no newline)\n", result, mark);
 }
 

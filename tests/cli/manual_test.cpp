@@ -71,11 +71,12 @@ TEST_CASE("the commands in the README and the docs run") {
       if (!calls_netc || (language != "sh" && language != "yaml")) continue;
       const std::string out = output_of(language == "sh" ? text : std::string(kCheckout) + commands_in_yaml(text));
       ++ran;
-      if (page == pages[0] && i + 1 < blocks.size() && blocks[i + 1].language == "text")
+      if (page == pages[0] && i + 1 < blocks.size() && blocks[i + 1].language == "text") {
         CHECK(out == blocks[i + 1].text);
+      }
     }
   }
-  CHECK(ran >= 9);  // The blocks of the README and docs/ci.md, so that a change of fence cannot hide them.
+  CHECK(ran >= 10);  // The blocks of the README and docs/ci.md, so that a change of fence cannot hide them.
 }
 
 TEST_CASE("the README's picture is current") {

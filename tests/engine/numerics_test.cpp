@@ -70,8 +70,9 @@ TEST_CASE("each activation is within a few parts in a million over a dense sweep
     for (size_t i = 0; i < xs.size(); ++i) {
       if (xs[i] < c.low || xs[i] > c.high) continue;
       const double want = apply(c.map, xs[i]);
-      if (std::isnan(want) ? std::isnan(ys[i]) : std::abs(ys[i] - want) <= c.relative * std::abs(want) + c.absolute)
+      if (std::isnan(want) ? std::isnan(ys[i]) : std::abs(ys[i] - want) <= c.relative * std::abs(want) + c.absolute) {
         continue;
+      }
       FAIL(formatted("{}: function {} of {} is {}, not {}", isa, static_cast<int>(c.map.function), xs[i], ys[i], want));
     }
     CHECK(std::isnan(ys[2]));

@@ -142,8 +142,9 @@ TEST_CASE("random chains of layers agree with the evaluator") {
   if (t.between(0, 4) > 0) shape.push_back(t.between(1, 7));
   if (t.between(0, 3) > 0) shape.push_back(t.between(1, batch < 16 ? 50 : 7));
   Value x = t.input(shape);
-  for (Index layer = t.between(1, 5); layer > 0 && element_count(x.shape()) * batch < 40'000; --layer)
+  for (Index layer = t.between(1, 5); layer > 0 && element_count(x.shape()) * batch < 40'000; --layer) {
     x = random_layer(t, x);
+  }
   t.check(x, batch);
 }
 
@@ -269,9 +270,10 @@ TEST_CASE("attention, scans and batched products") {
   const Index depth = t.between(1, 20);
   const Index width = t.between(1, 70);
   const Value q = t.input({length, heads, depth});
-  if (seed % 4 == 0)
+  if (seed % 4 == 0) {
     return t.check(t.builder.matmul(t.builder.transpose(q, 1, 2), t.builder.transpose(t.input({heads, width, depth}))),
                    2);
+  }
   if (seed % 4 == 1) {
     const Value k = t.input({length, heads, depth}, -.3, .3);
     const Value v = t.input({length, heads, width});

@@ -60,8 +60,9 @@ void Trial::check(Value result, Index batch) {
     inputs.push_back(tensors.back().data.get());
   }
   for (const auto& [index, value] : planted_) tensors[0].as<float>()[index] = static_cast<float>(value);
-  for (const Tensor& tensor : tensors)
+  for (const Tensor& tensor : tensors) {
     arrays.push_back(to_array(tensor));  // NOLINT(performance-inefficient-vector-operation)
+  }
   const WeightLoader weights = [&](int index) { return weights_[index]; };
   const Array want = evaluate(program, weights, arrays)[0];
 

@@ -34,8 +34,9 @@ void check_both_byte_orders(char kind) {
     CAPTURE(descr);
     CHECK(read_file(save("x.npy", npy(descr, {2, 2}, bytes))) == std::vector<float>{0, 1, 2, 100});
     CHECK(floats(ArrayFile("x.npy").open()->read_all()) == std::vector<float>{0, 1, 2, 100});
-    for (auto element = bytes.begin(); element != bytes.end(); element += sizeof(T))
+    for (auto element = bytes.begin(); element != bytes.end(); element += sizeof(T)) {
       std::reverse(element, element + sizeof(T));
+    }
   }
 }
 
@@ -57,12 +58,14 @@ TEST_CASE_METHOD(Folder, "rows come the same from every container and order") {
   const std::vector<float> values = ramp(element_count(shape));
   const bool fortran = GENERATE(false, true);
   std::vector<double> stored(values.size());
-  for (size_t at = 0; at < values.size(); ++at)
+  for (size_t at = 0; at < values.size(); ++at) {
     stored[fortran ? at / 45 + (at / 9 % 5 + at % 9 * 5) * rows : at] = values[at];
+  }
   std::string bytes = npy("<f8", shape, raw(stored), fortran);
   const int container = GENERATE(0, 1, 2);
-  if (container > 0)
+  if (container > 0) {
     bytes = contents(save_zip("made", {{"other.npy", npy("<f4", {0}, "")}, {"x.npy", bytes}}, container == 2));
+  }
   const bool piped = GENERATE(false, true);
   CAPTURE(rows, fortran, container, piped);
   if (piped) REQUIRE(mkfifo("x", S_IRWXU) == 0);

@@ -93,8 +93,9 @@ TEST_CASE_METHOD(Folder, "written safetensors read back, converted and aligned")
 
 TEST_CASE_METHOD(Folder, "shards are found beside their index") {
   std::filesystem::create_directory("hub");
-  for (const std::string key : {"a", "b"})
+  for (const std::string key : {"a", "b"}) {
     save("hub/" + key, safetensors("{" + entry(key, "F32", 2, 0, 8) + "}", raw(ramp(2))));
+  }
   const auto index = [](const std::string& map) { return save("blob", R"( {"weight_map": {)" + map + "}}"); };
   std::filesystem::create_symlink("../blob", "hub/index");
   index(R"("a": "a", "b": "b")");

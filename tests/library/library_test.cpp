@@ -51,8 +51,9 @@ bool fails_with(std::string_view words, const std::function<void()>& action) {
 [[gnu::noinline]] void* operator new(size_t size, std::align_val_t alignment) {
   ++allocations;
   void* memory = nullptr;
-  if (posix_memalign(&memory, std::max(static_cast<size_t>(alignment), sizeof(void*)), size) != 0)
+  if (posix_memalign(&memory, std::max(static_cast<size_t>(alignment), sizeof(void*)), size) != 0) {
     throw std::bad_alloc();
+  }
   return memory;
 }
 [[gnu::noinline]] void* operator new(size_t size) {
@@ -73,8 +74,9 @@ TEST_CASE("a session allocates nothing after its first run") {
   std::vector<float> y(100 * 5);
   session.run({x}, {y});
   const long after_first_run = allocations;
-  for (const size_t batch : {100, 1, 7, 0, 99})
+  for (const size_t batch : {100, 1, 7, 0, 99}) {
     session.run({std::span(x).first(batch * 768)}, {std::span(y).first(batch * 5)});
+  }
   const long at_end = allocations;
   CHECK(after_first_run > at_start + 100);  // The count does see into the library.
   CHECK(at_end == after_first_run);

@@ -35,8 +35,9 @@ Graph resolve_case(const Json& recorded) {
     contract.inputs.push_back(
         {input.key(), batched(input.value()[0]), dtype_named(input.value()[1].get<std::string>())});
   }
-  for (const auto& output : recorded["outputs"].items())
+  for (const auto& output : recorded["outputs"].items()) {
     contract.outputs.push_back({output.key(), batched(output.value())});
+  }
   return resolve(read_script("recorded", recorded["script"].get<std::string>(), catalogue()), contract, catalogue());
 }
 
