@@ -146,6 +146,22 @@ void Compiler::fuse_limit(kernels::Epilogue& epilogue) {
   take_in(next->id);
 }
 
+/// A product of one column waits on its loads, and has the time and the registers for an activation. Wider ones do not.
+std::optional<kernels::Stage> Compiler::fuse_activation(const Layer& layer, const LayerChoice& choice) {
+  const kernels::Kernels& kernels = planner_.kernels();
+  const auto next = follower();
+  const ConvShape shape = layer.shape(plan_.tile, layer.rows[0], layer.columns[0]);
+  const bool one_column = choice.lanes == kChannels && shape.out_channels <= kernels.lanes &&
+                          nearly_fills(shape.out_channels, kernels.lanes);
+  if (!next || !kernels::is_common_activation(next->map.function) || !one_column || kernels.panel_vectors < 4 ||
+      layer.rows.size() * layer.columns.size() > 1 ||
+      best_method(kernels, shape, choice, tuning_.weights).winograd > 0) {
+    return std::nullopt;
+  }
+  take_in(next->id);
+  return as_stage(next->map);
+}
+
 View Compiler::emit_layer(ValueId id, Layer layer) {
   const Instruction& instruction = program_.instructions[id];
   const ValueId x = instruction.operands[0];
@@ -167,6 +183,7 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
     operand = planner_.dense(as_image(planner_, *found, layer.is_linear), layout(lanes, 4, kChannels));
   }
   fuse_limit(conv.epilogue);
+  conv.activation = fuse_activation(layer, choice);
   Shape shape = tile_shape(id);
   const Index width = std::exchange(shape.back(), round_up(shape.back(), row_phases));
   View result = planner_.allocate(shape, layout(lanes, rank, channel_axis));

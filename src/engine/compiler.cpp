@@ -6,6 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "base/system.h"
+#include "engine/copy.h"
 #include "engine/fold.h"
 #include "engine/gather.h"
 #include "engine/resample.h"
@@ -218,7 +219,7 @@ View Compiler::emit_primitive(ValueId id) {
   const std::vector<ValueId>& operands = instruction.operands;
   const Shape shape = tile_shape(id);
   if (auto layer = as_layer(program_, instruction)) return emit_layer(id, std::move(*layer));
-  if (is_any_of<prim::Map>(primitive)) return finish_chain(start_chain(id));
+  if (is_any_of<prim::Map>(primitive)) return emit_map(id);
   if (is_any_of<prim::Cast>(primitive)) return emit_cast(instruction, shape);
   if (is_any_of<prim::MatMul>(primitive)) return emit_matmul(planner_, view(operands[0]), view(operands[1]));
   if (is_any_of<prim::Scan>(primitive)) return emit_scan(planner_, views(operands));
@@ -244,6 +245,25 @@ View Compiler::emit_primitive(ValueId id) {
                     [&](size_t operand) { return constant(operands[operand]); });
 }
 
+/// Whether this map is a last activation, whose operand lies in `order` and so needs transposing for the caller anyway.
+bool Compiler::activates_on_the_way_out(ValueId id, const Order& order) const {
+  const Function function = std::get<prim::Map>(program_.instructions[id].primitive).function;
+  if (reader_[id] >= 0 || !kernels::is_common_activation(function)) return false;
+  const Shape shape = tile_shape(id);
+  return Copy(dense_layout(shape, order), dense_layout(shape, row_major(shape.size()))).can_activate();
+}
+
+View Compiler::emit_map(ValueId id) {
+  const Instruction& instruction = program_.instructions[id];
+  const View x = view(instruction.operands[0]);
+  if (instruction.operands.size() > 1 || !x.is_dense(x.order()) || !activates_on_the_way_out(id, x.order())) {
+    return finish_chain(start_chain(id));
+  }
+  View out = planner_.allocate(x.shape);
+  planner_.copy(x, out, as_stage(std::get<prim::Map>(instruction.primitive)));
+  return out;
+}
+
 Chain Compiler::start_chain(ValueId id) {
   const Instruction& instruction = program_.instructions[id];
   std::vector<View> operands = views(instruction.operands);
@@ -258,6 +278,7 @@ Chain Compiler::start_chain(ValueId id) {
 
 View Compiler::finish_chain(Chain chain) {
   for (auto next = follower(); next && chain.has_room(); next = follower()) {
+    if (activates_on_the_way_out(next->id, chain.order())) break;
     chain.then(next->map, views(next->others), next->position);
     take_in(next->id);
   }

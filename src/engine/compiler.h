@@ -22,6 +22,8 @@ class Compiler {
   View emit_primitive(ValueId id);
   View emit_cast(const Instruction& instruction, const Shape& shape);
   View emit_gather(const Instruction& instruction, const Shape& shape);
+  [[nodiscard]] bool activates_on_the_way_out(ValueId id, const Order& order) const;
+  View emit_map(ValueId id);
   Chain start_chain(ValueId id);
   View finish_chain(Chain chain);
 
@@ -45,6 +47,7 @@ class Compiler {
   void fuse_affine(Filter& filter, int channel_axis);
   std::optional<View> fuse_operand(kernels::Epilogue& epilogue);
   void fuse_limit(kernels::Epilogue& epilogue);
+  std::optional<kernels::Stage> fuse_activation(const Layer& layer, const LayerChoice& choice);
 
   /// A map that is the only reader of the newest value, and has its shape.
   struct Follower {

@@ -34,8 +34,9 @@ struct Convolution {
   std::vector<Piece> in;  ///< For a direct sum, just one, without repeats.
   View out, operand;
   kernels::Epilogue epilogue;
-  std::function<Tensor()> load_weight;  ///< filter.weight again, while the plan is being made.
-  bool weights_are_cached;              ///< If not, they are prefetched.
+  std::optional<kernels::Stage> activation;  ///< Only for emit_direct.
+  std::function<Tensor()> load_weight;       ///< filter.weight again, while the plan is being made.
+  bool weights_are_cached;                   ///< If not, they are prefetched.
 };
 
 inline const char* lanes_label(ImageAxis lanes) {

@@ -24,6 +24,8 @@ Sweep Copy::arrange(std::vector<Loop> loops) {
   transposes_ = !streams && read != loops.end();
   if (transposes_) {
     const Loop columns = take_loop(loops, read - loops.begin());
+    can_activate_ =
+        nearly_fills(written.count, kernels::kMostLanes) && nearly_fills(columns.count, kernels::kMostLanes);
     const Index rows = even_share(written.count, 256, kernels::kMostLanes);
     return {loops, {columns, even_share(columns.count, kGrain / rows, kernels::kMostLanes)}, {written, rows}, kGrain};
   }
@@ -36,11 +38,13 @@ Sweep Copy::arrange(std::vector<Loop> loops) {
   return {loops, {rows, even_share(rows.count, kGrain / length)}, {written, length}, kGrain};
 }
 
-void Copy::run(const kernels::Kernels& kernels, const float* from, float* to, Index task) const {
+void Copy::run(const kernels::Kernels& kernels, const float* from, float* to, Index task,
+               const kernels::Stage* activation) const {
   const Offsets& down = sweep_.row_strides();
   const Index step = sweep_.column_strides()[kFrom];
   sweep_.run(task, [&](const Offsets& at, Index rows, Index length) {
-    if (transposes_) return kernels.transpose({from + at[kFrom], step, to + at[kTo], down[kTo], length, rows});
+    if (transposes_)
+      return kernels.transpose({from + at[kFrom], step, to + at[kTo], down[kTo], length, rows, activation});
     const kernels::Operand source{from + at[kFrom], down[kFrom], step == 0};
     kernels.map({&source, nullptr, 0, to + at[kTo], down[kTo], rows, length});
   });

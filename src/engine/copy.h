@@ -12,13 +12,17 @@ class Copy {
 
   [[nodiscard]] bool transposes() const { return transposes_; }
   [[nodiscard]] Index tasks() const { return sweep_.tasks(); }
-  void run(const kernels::Kernels& kernels, const float* from, float* to, Index task) const;
+  /// Whether it transposes, and nearly fills the squares that it does that in. Only then can it apply an activation.
+  [[nodiscard]] bool can_activate() const { return can_activate_; }
+  void run(const kernels::Kernels& kernels, const float* from, float* to, Index task,
+           const kernels::Stage* activation = nullptr) const;
   void run_all(const kernels::Kernels& kernels, const float* from, float* to) const;
 
  private:
   Sweep arrange(std::vector<Loop> loops);
 
   bool transposes_ = false;
+  bool can_activate_ = false;
   Sweep sweep_;
 };
 

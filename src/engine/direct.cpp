@@ -54,6 +54,7 @@ class Direct {
   bool prefetches_;
   Place in_, out_, operand_;
   kernels::Epilogue epilogue_;
+  std::optional<kernels::Stage> activation_;
 
   const float* weights_ = nullptr;
   const float* bias_ = nullptr;
@@ -82,7 +83,8 @@ Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
       in_(conv.in[0].view),
       out_(conv.out),
       operand_(conv.operand),
-      epilogue_(conv.epilogue) {
+      epilogue_(conv.epilogue),
+      activation_(conv.activation) {
   const ConvShape& shape = conv.shape;
   in_step_ =
       shape.in_channels == 1 ? conv.in[0].view.strides[kWidth] * shape.x.dilation : conv.in[0].view.strides[kChannels];
@@ -262,6 +264,7 @@ void Direct::run_panel(const Frame& frame, Index band, const Panel& panel) const
       p.bias = bias_ + panel.bias;
       if (slice + 1 == slices_) {
         p.epilogue = epilogue_;
+        p.activation = activation_ ? &*activation_ : nullptr;
         p.epilogue.operand = frame.at(operand_, block.out + panel.out);
       }
       p.upcoming = upcoming;

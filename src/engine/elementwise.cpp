@@ -79,9 +79,11 @@ Chain& Chain::then(const prim::Map& map, const std::vector<View>& others, size_t
   return *this;
 }
 
+Order Chain::order() const { return std::ranges::max_element(operands_, {}, &View::distinct_elements)->order(); }
+
 View Chain::emit(Planner& planner) const {
   std::vector<View> views = operands_;
-  const Order order = std::ranges::max_element(views, {}, &View::distinct_elements)->order();
+  const Order order = this->order();
   conform(planner, views, order);
   View out = planner.allocate(shape_, order);
   Step step{.kind = "map", .reads = {views.begin(), views.end()}, .writes = {out}};

@@ -5,6 +5,10 @@
 
 namespace netc::engine {
 
+inline kernels::Stage as_stage(const prim::Map& map) {
+  return {map.function, static_cast<float>(map.a), static_cast<float>(map.b)};
+}
+
 /// Elementwise functions that run as one step, each on the result of the one before.
 class Chain {
  public:
@@ -16,6 +20,8 @@ class Chain {
   Chain& then(const prim::Map& map, const std::vector<View>& others = {}, size_t position = 0);
   Chain& then(Function function, const View& other) { return then(prim::Map{function}, std::vector{other}); }
 
+  /// Of the result.
+  [[nodiscard]] Order order() const;
   View emit(Planner& planner) const;
 
  private:

@@ -28,12 +28,8 @@ Order lanes_along(int axis, int rank, int channel_axis) {
 }
 
 View Planner::add_buffer(Buffer buffer, const Shape& shape, const Order& order) {
-  View view{static_cast<int>(plan_.buffers.size()), 0, shape, Strides(shape.size())};
-  Index stride = 1;
-  for (size_t position = order.size(); position-- > 0;) {
-    view.strides[order[position]] = stride;
-    stride *= shape[order[position]];
-  }
+  View view = dense_layout(shape, order);
+  view.buffer = static_cast<int>(plan_.buffers.size());
   plan_.buffers.push_back(buffer);
   return view;
 }
@@ -92,14 +88,17 @@ void Planner::add(Step step) {
   plan_.steps.push_back(std::move(step));
 }
 
-void Planner::copy(const View& from, const View& to) {
+void Planner::copy(const View& from, const View& to, std::optional<kernels::Stage> activation) {
   const Copy copy(from, to);
-  add({.kind = copy.transposes() ? "transpose" : "copy",
+  add({.kind = activation          ? "transpose and map"
+               : copy.transposes() ? "transpose"
+                                   : "copy",
        .reads = {from},
        .writes = {to},
        .tasks = copy.tasks(),
-       .run = [copy, &kernels = kernels(), from = Place(from), to = Place(to)](const Frame& frame, Index task) {
-         copy.run(kernels, frame.at(from), frame.at(to), task);
+       .run = [copy, activation, &kernels = kernels(), from = Place(from), to = Place(to)](const Frame& frame,
+                                                                                           Index task) {
+         copy.run(kernels, frame.at(from), frame.at(to), task, activation ? &*activation : nullptr);
        }});
 }
 

@@ -32,7 +32,8 @@ class Planner {
   /// Places without a buffer are dropped from the step's reads.
   void add(Step step);
 
-  void copy(const View& from, const View& to);
+  /// With an activation, Copy::can_activate must hold.
+  void copy(const View& from, const View& to, std::optional<kernels::Stage> activation = {});
   struct Move {
     View from, to;
   };

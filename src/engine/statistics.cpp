@@ -14,7 +14,7 @@ using Axes = std::vector<int>;
 
 struct Result {
   View value;
-  View variance;  // Of Moments.
+  std::vector<View> variances;  // Of Moments: terms to add up.
 };
 
 /// The most elements of `axes` that one loop can walk.
@@ -47,7 +47,7 @@ Result reduce_run(Planner& planner, Kind kind, const View& x, const Axes& run, b
   for (const int axis : run) shape[axis] = 1;
   const Order order = x.order();
   Result out{planner.allocate(shape, order)};
-  if (kind == Kind::Moments) out.variance = planner.allocate(shape, order);
+  const View second = kind == Kind::Moments ? out.variances.emplace_back(planner.allocate(shape, order)) : out.value;
 
   enum : std::uint8_t { kIn, kOut };
   std::vector<Loop> loops = merge_loops({x, out.value.broadcast(x.shape)}, order);
@@ -59,19 +59,18 @@ Result reduce_run(Planner& planner, Kind kind, const View& x, const Axes& run, b
   const Index share = even_share(kept.count, grain / reduced.count, along_rows ? 1 : 4 * kernels::kMostLanes);
   const Sweep sweep(loops, {reduced, reduced.count}, {kept, share}, grain);
   const float scale = averages ? 1 / static_cast<float>(reduced.count) : 1;
-  planner.add(
-      {.kind = "reduce",
-       .reads = {x},
-       .writes = {out.value, out.variance},
-       .tasks = sweep.tasks(),
-       .run = [=, &kernels = planner.kernels(), in = Place(x), value = Place(out.value),
-               variance = Place(kind == Kind::Moments ? out.variance : out.value)](const Frame& frame, Index task) {
-         sweep.run(task, [&](const Offsets& at, Index terms, Index results) {
-           kernels.reduce({kind, along_rows, frame.at(in) + at[kIn], (along_rows ? kept : reduced).strides[kIn],
-                           along_rows ? results : terms, along_rows ? terms : results, scale,
-                           frame.at(value) + at[kOut], frame.at(variance) + at[kOut], kept.strides[kOut]});
-         });
-       }});
+  planner.add({.kind = "reduce",
+               .reads = {x},
+               .writes = {out.value, second},
+               .tasks = sweep.tasks(),
+               .run = [=, &kernels = planner.kernels(), in = Place(x), value = Place(out.value),
+                       variance = Place(second)](const Frame& frame, Index task) {
+                 sweep.run(task, [&](const Offsets& at, Index terms, Index results) {
+                   kernels.reduce({kind, along_rows, frame.at(in) + at[kIn], (along_rows ? kept : reduced).strides[kIn],
+                                   along_rows ? results : terms, along_rows ? terms : results, scale,
+                                   frame.at(value) + at[kOut], frame.at(variance) + at[kOut], kept.strides[kOut]});
+                 });
+               }});
   return out;
 }
 
@@ -83,8 +82,7 @@ Result reduce(Planner& planner, Kind kind, View x, const Axes& axes, bool averag
   if (longest_run(first.value, axes).empty()) return first;
   Result rest = reduce(planner, kind == Kind::Squares ? Kind::Sum : kind, first.value, axes, averages);
   if (kind == Kind::Moments) {  // The variance of the means, plus the mean of the variances.
-    const View within = reduce(planner, Kind::Sum, first.variance, axes, true).value;
-    rest.variance = Chain(rest.variance).then(Function::Add, within).emit(planner);
+    rest.variances.push_back(reduce(planner, Kind::Sum, first.variances[0], axes, true).value);
   }
   return rest;
 }
@@ -149,19 +147,21 @@ Chain emit_normalize(Planner& planner, const prim::Normalize& normalize, const V
   const auto reciprocal = [&](Chain chain) {
     return spread(chain.then({Function::Divide}, {planner.constant(1.F)}, 1).emit(planner));
   };
-  const auto inverse_root = [&](const View& square) {
+  const auto inverse_root = [&](const std::vector<View>& terms) {
+    Chain sum(terms[0]);
+    for (size_t i = 1; i < terms.size(); ++i) sum.then(Function::Add, terms[i]);
     const View eps = planner.constant(static_cast<float>(normalize.eps));
-    return reciprocal(Chain(square).then(Function::Add, eps).then({Function::Sqrt}));
+    return reciprocal(sum.then(Function::Add, eps).then({Function::Sqrt}));
   };
 
   switch (normalize.kind) {
     case prim::Normalize::Standard: {
       const Result moments = measure(Kind::Moments, x, true);
       const View mean = spread(moments.value);
-      return Chain(x).then(Function::Subtract, mean).then(Function::Multiply, inverse_root(moments.variance));
+      return Chain(x).then(Function::Subtract, mean).then(Function::Multiply, inverse_root(moments.variances));
     }
     case prim::Normalize::Rms:
-      return Chain(x).then(Function::Multiply, inverse_root(measure(Kind::Squares, x, true).value));
+      return Chain(x).then(Function::Multiply, inverse_root({measure(Kind::Squares, x, true).value}));
     case prim::Normalize::L2: {
       const prim::Map at_least_eps{Function::Clamp, normalize.eps, std::numeric_limits<double>::infinity()};
       const View norm =

@@ -69,6 +69,8 @@ class Sweep {
   Index blocks_per_task_ = 1;
 };
 
+inline bool nearly_fills(Index count, Index lanes) { return 8 * count >= 7 * round_up(count, lanes); }
+
 /// The size of the fewest equal parts of `count` that are at most `most`, rounded up to a multiple of `unit`.
 inline Index even_share(Index count, Index most, Index unit = 1) {
   return round_up(ceil_div(count, ceil_div(count, std::max<Index>(most, 1))), unit);

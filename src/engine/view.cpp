@@ -105,6 +105,16 @@ bool View::has_layout_of(const View& other) const {
   return true;
 }
 
+View dense_layout(const Shape& shape, const Order& order) {
+  View view{.shape = shape, .strides = Strides(shape.size())};
+  Index stride = 1;
+  for (size_t position = order.size(); position-- > 0;) {
+    view.strides[order[position]] = stride;
+    stride *= shape[order[position]];
+  }
+  return view;
+}
+
 View layout_of(const Tensor& tensor) { return {.shape = tensor.shape, .strides = tensor.strides}; }
 
 Tensor seen_through(const Tensor& tensor, const View& layout) {

@@ -41,6 +41,9 @@ struct View {
   [[nodiscard]] bool has_layout_of(const View& other) const;
 };
 
+/// Without gaps, and without a buffer.
+View dense_layout(const Shape& shape, const Order& order);
+
 // A View also does the arithmetic of a weight's strides.
 View layout_of(const Tensor& tensor);
 Tensor seen_through(const Tensor& tensor, const View& layout);

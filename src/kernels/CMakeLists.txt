@@ -21,6 +21,11 @@ foreach(isa IN LISTS isas)
     target_compile_options(kernels_${isa} PRIVATE -fno-tree-ter -fvect-cost-model=dynamic -Wno-uninitialized
                                                   -Wno-maybe-uninitialized)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT isa STREQUAL "neon")
+    # An address that is spilled to a vector register waits there behind all the queued arithmetic.
+    target_compile_options(kernels_${isa} PRIVATE -mno-stv -mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec
+                                                  -falign-loops=64)
+  endif()
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
     target_compile_definitions(kernels_${isa} PRIVATE NETC_SANITIZED)
     target_compile_options(kernels_${isa} PRIVATE -O1 -fno-sanitize-address-use-after-scope

@@ -128,24 +128,38 @@ template <class Formula>
   for (; packs > 0; --packs, in += kPackFloats, out += kPackFloats) store_pack(out, formula(load_pack(in)));
 }
 
+/// Calls `run(formula)` if the stage is_common_activation.
+template <class Run>
+NETC_INLINE bool with_common_activation(const Stage& stage, Run run) {
+  const float a = stage.a;
+  const float b = stage.b;
+  if (stage.function == Function::Silu) {
+    run([=](const Pack& x) { return times_sigmoid(x, x * (-a * kLog2E)); });
+  } else if (stage.function == Function::Gelu) {
+    run([](const Pack& x) { return gelu(x); });
+  } else if (stage.function != Function::Softplus) {
+    return false;
+  } else if (b >= 17) {  // Past that, the logarithm is lost in rounding anyway.
+    run([=](const Pack& x) { return softplus<false>(x, a, 0); });
+  } else {
+    run([=](const Pack& x) { return softplus<true>(x, a, b / a); });
+  }
+  return true;
+}
+
 void activate_packs(const Stage& stage, const float* in, float* out, Index packs) {
   const float a = stage.a;
   const float b = stage.b;
   const auto run = [&](auto formula) { for_each_pack(in, out, packs, formula); };
+  if (with_common_activation(stage, run)) return;
   switch (stage.function) {
     case Function::Clamp: return run([=](const Pack& x) { return at_most(at_least(x, a), b); });
     case Function::LeakyRelu: return run([=](const Pack& x) { return if_at_most(x, 0.F, x * a, x); });
     case Function::Elu:
       return run([=](const Pack& x) { return if_at_most(x, 0.F, power_of_two_less_one(x * kLog2E) * a, x); });
     case Function::Sigmoid: return run([](const Pack& x) { return times_sigmoid(1.F, x * -kLog2E); });
-    case Function::Silu: return run([=](const Pack& x) { return times_sigmoid(x, x * (-a * kLog2E)); });
     case Function::Tanh: return run([](const Pack& x) { return hyperbolic_tangent(x); });
-    case Function::Gelu: return run([](const Pack& x) { return gelu(x); });
     case Function::GeluTanh: return run([](const Pack& x) { return gelu_tanh(x); });
-    case Function::Softplus:
-      // Past 17, the logarithm is lost in rounding anyway.
-      if (b >= 17) return run([=](const Pack& x) { return softplus<false>(x, a, 0); });
-      return run([=](const Pack& x) { return softplus<true>(x, a, b / a); });
     case Function::Mish: return run([](const Pack& x) { return mish(x); });
     case Function::HardSwish: return run([](const Pack& x) { return each([](Vec v) { return hard_swish(v); }, x); });
     case Function::Exp: return run([](const Pack& x) { return power_of_two(x * kLog2E); });

@@ -7,10 +7,10 @@ namespace {
 
 NETC_INLINE Vec hard_swish(Vec x) { return x * clamp(multiply_add(x, Vec(1.F / 6), Vec(.5F)), Vec(0.F), Vec(1.F)); }
 
-/// Applies the epilogue to sums that are in registers, and stores them. `each(array, visit)` calls
+/// Applies the epilogue to sums that are in registers. `each(array, visit)` calls
 /// `visit(sum, its place in the array, part)` on every one, so that the epilogue's branches are taken once for all.
 template <class Each>
-NETC_INLINE void finish(const Epilogue& epilogue, float* out, Each each) {
+NETC_INLINE void apply_epilogue(const Epilogue& epilogue, float* out, Each each) {
   if (epilogue.operand != nullptr && epilogue.multiplies) {
     each(epilogue.operand, [](Vec& sum, const float* at, Part part) { sum *= part.load(at); });
   } else if (epilogue.operand != nullptr) {
@@ -22,7 +22,17 @@ NETC_INLINE void finish(const Epilogue& epilogue, float* out, Each each) {
   } else if (epilogue.limit == Epilogue::HardSwish) {
     each(out, [](Vec& sum, float*, Part) { sum = hard_swish(sum); });
   }
+}
+
+template <class Each>
+NETC_INLINE void store_sums(float* out, Each each) {
   each(out, [](Vec& sum, float* at, Part part) { part.store(at, sum); });
+}
+
+template <class Each>
+NETC_INLINE void finish(const Epilogue& epilogue, float* out, Each each) {
+  apply_epilogue(epilogue, out, each);
+  store_sums(out, each);
 }
 
 }  // namespace

@@ -11,6 +11,22 @@ namespace netc::kernels {
 /// The floats in the widest vector of any instruction set.
 constexpr Index kMostLanes = 16;
 
+/// One function in a chain. Given a third argument, Multiply is x * y + z and Subtract is (x - y) * z.
+struct Stage {
+  static constexpr int kPrevious = -1;
+  static constexpr int kAbsent = -2;
+  Function function;
+  float a = 0;
+  float b = 0;
+  int x = kPrevious;  ///< An index into the operands, or one of the two above.
+  int y = kAbsent;
+  int z = kAbsent;
+};
+/// Those that the microkernel and the transposition can apply, in time that they would spend waiting for memory.
+[[gnu::always_inline]] constexpr bool is_common_activation(Function function) {
+  return function == Function::Silu || function == Function::Softplus || function == Function::Gelu;
+}
+
 /// What happens to a sum before it is stored, in this order.
 struct Epilogue {
   const float* operand = nullptr;  ///< Laid out as the output is.
@@ -51,7 +67,8 @@ struct Product {
   Epilogue epilogue;
   const float* upcoming = nullptr;  ///< Memory to bring into the cache meanwhile.
   Index upcoming_count = 0;
-  Index upcoming_step = 0;  ///< The floats to fetch with each term of each tile. At most two cache lines.
+  Index upcoming_step = 0;            ///< The floats to fetch with each term of each tile. At most two cache lines.
+  const Stage* activation = nullptr;  ///< After the epilogue, and only for one column. See is_common_activation.
 };
 
 /// A convolution of each channel with its own filter, for a block of pixels.
@@ -77,17 +94,6 @@ struct Operand {
   Index row_stride;
   bool repeats;  ///< One value stands for the whole row.
 };
-/// One function in a chain. Given a third argument, Multiply is x * y + z and Subtract is (x - y) * z.
-struct Stage {
-  static constexpr int kPrevious = -1;
-  static constexpr int kAbsent = -2;
-  Function function;
-  float a = 0;
-  float b = 0;
-  int x = kPrevious;  ///< An index into the operands, or one of the two above.
-  int y = kAbsent;
-  int z = kAbsent;
-};
 /// With no stages, a copy of the first operand. The output may be an operand too.
 struct Map {
   const Operand* operands;
@@ -105,6 +111,7 @@ struct Transpose {
   float* out;
   Index out_stride;
   Index rows, columns;
+  const Stage* activation = nullptr;  ///< On the way. See is_common_activation.
 };
 
 /// Reduces each row to one value, or each column.

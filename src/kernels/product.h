@@ -2,7 +2,7 @@
 
 // The one microkernel, behind linear layers, convolutions, Winograd's products and attention.
 
-#include "kernels/epilogue.h"
+#include "kernels/activations.h"
 
 namespace netc::kernels {
 namespace {
@@ -60,6 +60,22 @@ struct Tile {
     }
   }
 
+  /// Applies `formula` and stores the results, a pack at a time, which frees registers for the next.
+  template <class Formula>
+  NETC_INLINE void store_activated(float* out, Formula formula) {
+    NETC_UNROLL for (int first = 0; first < Rows * Columns; first += kPackVectors) {
+      Pack pack = 0.F;
+      const auto each_part = [&](auto visit) {
+        NETC_UNROLL for (int k = 0; k < kPackVectors; ++k) {
+          if (first + k < Rows * Columns) visit(pack.parts[k], (first + k) / Columns, (first + k) % Columns);
+        }
+      };
+      each_part([&](Vec& part, int i, int j) { part = sums[i][j]; });
+      pack = formula(pack);
+      each_part([&](Vec& part, int i, int j) { parts[j].store(out + rows[i].out + columns[j].out, part); });
+    }
+  }
+
   template <bool Prefetches>
   NETC_INLINE void add_taps(const Product& p, Prefetch& prefetch) {
     Index row_offsets[Rows];
@@ -87,8 +103,9 @@ struct Tile {
 };
 
 /// `count` tiles, one below the other.
-template <int Rows, int Columns>
-[[gnu::flatten]] void product_tiles(const Product& p, Index row, Index count, Index column, Prefetch& prefetch) {
+template <int Rows, int Columns, class Formula>
+[[gnu::flatten, gnu::noinline]] void product_tiles(const Product& p, Index row, Index count, Index column,
+                                                   Prefetch& prefetch, Formula formula) {
   Tile<Rows, Columns> tile{p.rows + row, p.columns + column};
   NETC_UNROLL for (int j = 0; j < Columns; ++j) tile.parts[j] = Part(tile.columns[j].lanes);
   const Index bias_step = p.start == Product::RowBias ? Rows : 0;
@@ -101,14 +118,36 @@ template <int Rows, int Columns>
     } else {
       tile.template add_taps<false>(p, prefetch);
     }
-    finish(p.epilogue, p.out, [&](auto base, auto visit) { tile.each_output(base, visit); });
+    const auto each = [&](auto base, auto visit) { tile.each_output(base, visit); };
+    apply_epilogue(p.epilogue, p.out, each);
+    if constexpr (std::is_null_pointer_v<Formula>) {
+      store_sums(p.out, each);
+    } else {
+      tile.store_activated(p.out, formula);
+    }
     tile.rows = opaque(tile.rows + Rows);
   }
 }
 
 template <int Columns, int Rows = tile_rows(Columns)>
 NETC_INLINE void tiles_of_height(Index height, const Product& p, Index row, Index count, Index column, Prefetch& next) {
-  if (height == Rows) return product_tiles<Rows, Columns>(p, row, count, column, next);
+  if (height == Rows) {
+    const auto run = [&](auto formula) { product_tiles<Rows, Columns>(p, row, count, column, next, formula); };
+    if (p.activation == nullptr) return run(nullptr);
+    if constexpr (Columns > 1) {
+      __builtin_unreachable();
+    } else if constexpr (Rows + 1 >= tile_rows(Columns)) {
+      with_common_activation(*p.activation, run);
+    } else {  // Short tiles are rare, and not worth their own copies of the formulas.
+      run([&](const Pack& x) {
+        float values[kPackFloats];
+        store_pack(values, x);
+        activate_packs(*p.activation, values, values, 1);
+        return load_pack(values);
+      });
+    }
+    return;
+  }
   if constexpr (Rows > 1) tiles_of_height<Columns, Rows - 1>(height, p, row, count, column, next);
 }
 

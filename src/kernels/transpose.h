@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/simd.h"
+#include "kernels/activations.h"
 
 namespace netc::kernels {
 namespace {
@@ -49,15 +49,21 @@ NETC_INLINE void transpose_square(Vec (&rows)[kLanes]) {
 #endif
 }
 
-template <class Reader, class Writer>
+template <class Reader, class Writer, class Formula>
 NETC_INLINE void transpose_part(const Transpose& t, Index row, Index column, Index rows, Index columns, Reader reader,
-                                Writer writer) {
+                                Writer writer, Formula formula) {
   const float* in = t.in + row * t.in_stride + column;
   float* out = t.out + column * t.out_stride + row;
   Vec square[kLanes];
   NETC_UNROLL for (int i = 0; i < kLanes; ++i, in = opaque(in + t.in_stride)) square[i] =
       i < rows ? reader.load(in) : Vec(0.F);
   transpose_square(square);
+  NETC_UNROLL for (Vec* four = square; four != square + kLanes; four += kPackVectors) {
+    Pack pack;
+    NETC_UNROLL for (int i = 0; i < kPackVectors; ++i) pack.parts[i] = four[i];
+    pack = formula(pack);
+    NETC_UNROLL for (int i = 0; i < kPackVectors; ++i) four[i] = pack.parts[i];
+  }
   NETC_UNROLL for (int i = 0; i < kLanes; ++i, out = opaque(out + t.out_stride)) {
     if (i >= columns) break;
     writer.store(out, square[i]);
@@ -77,11 +83,8 @@ NETC_INLINE Index interleave_rows(const Transpose& t) {
   return column;
 }
 
-[[gnu::flatten]] void transpose(const Transpose& arguments) {
-  const Transpose t = arguments;
-  Index first = 0;
-  if (t.rows == 2 && t.out_stride == 2) first = interleave_rows<2>(t);
-  if (t.rows == 4 && t.out_stride == 4) first = interleave_rows<4>(t);
+template <class Formula>
+[[gnu::flatten, gnu::noinline]] void transpose_from(const Transpose t, Index first, Formula formula) {
   // Far-apart rows are more streams than the processor's prefetcher follows.
   const bool reads_far = t.in_stride >= 512 && t.rows > kLanes;
   for (Index column = first; column < t.columns; column += kLanes) {
@@ -91,12 +94,23 @@ NETC_INLINE Index interleave_rows(const Transpose& t) {
       for (Index i = row; reads_far && i < lesser(row + kLanes, t.rows); ++i)
         __builtin_prefetch(t.in + i * t.in_stride + column + 3 * kMostLanes);
       if (rows >= kLanes && columns >= kLanes) {
-        transpose_part(t, row, column, kLanes, kLanes, Whole{}, Whole{});
+        transpose_part(t, row, column, kLanes, kLanes, Whole{}, Whole{}, formula);
       } else {
-        transpose_part(t, row, column, rows, columns, Part(columns), Part(rows));
+        transpose_part(t, row, column, rows, columns, Part(columns), Part(rows), formula);
       }
     }
   }
+}
+
+void transpose(const Transpose& t) {
+  if (t.activation != nullptr) {
+    with_common_activation(*t.activation, [&](auto formula) { transpose_from(t, 0, formula); });
+    return;
+  }
+  Index first = 0;
+  if (t.rows == 2 && t.out_stride == 2) first = interleave_rows<2>(t);
+  if (t.rows == 4 && t.out_stride == 4) first = interleave_rows<4>(t);
+  transpose_from(t, first, [](const Pack& x) { return x; });
 }
 
 }  // namespace

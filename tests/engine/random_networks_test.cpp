@@ -187,6 +187,22 @@ TEST_CASE("a deep stack, which amplifies rounding errors, keeps the tolerance") 
   t.check(x, 1);
 }
 
+TEST_CASE("activations inside a product of one column, and inside the last transposition") {
+  for (const prim::Map map :
+       {prim::Map{Function::Silu, 1}, {Function::Gelu}, {Function::Softplus, 2, 3}, {Function::Softplus, 1, 20}}) {
+    for (const Index rows : {3, 29}) {
+      Trial t(0);
+      t.check(t.builder.map(map, {linear(t, t.input({rows, 7}), 15)}), 1);
+    }
+    Trial t(0);
+    const Value y = convolve(t, t.input({2, 5, 9}), 5, {{1, 1}, {1, 1}}, {3, 3});
+    t.check(t.builder.map(map, {t.builder.normalize(prim::Normalize::Standard, y, {2, 3}, 1e-5)}), 64);
+    Trial u(0);
+    u.check(u.builder.map(map, {u.builder.transpose(u.input({31, 45}))}), 2);
+  }
+  CHECK(Trial::kinds().contains("transpose and map"));
+}
+
 TEST_CASE("weights beyond the cache, and sums too long for one slice") {
   Trial t(1);
   const Value x = t.input({3, 1100});
