@@ -254,8 +254,7 @@ Index winograd_block(const kernels::Kernels& kernels, const ConvShape& shape, co
   if (lanes == kBatch) return even_share(tiles, std::max(ceil_div(4 * kernels.lanes, samples), 8192 / tile_floats));
   // Weights that do not stay in the cache are fetched again for each block, so its tiles must pay for that.
   const bool cached = form.positions() * depth * shape.out_channels <= kCachedFloats;
-  Index most = cached ? std::clamp<Index>(kCachedFloats / 2 / tile_floats, 24, 48) : 32;
-  if (getenv("BL")) most = atoi(getenv("BL"));  // TMP
+  const Index most = cached ? std::clamp<Index>(kCachedFloats / 2 / tile_floats, 24, 48) : 32;
   return tiles <= most ? tiles : ceil_div(tiles, round_up(ceil_div(tiles, most), 2));
 }
 
