@@ -1,7 +1,5 @@
 #include "engine/copy.h"
 
-#include <utility>
-
 #include "engine/plan.h"
 
 namespace netc::engine {
@@ -10,6 +8,14 @@ namespace {
 enum : std::uint8_t { kTo, kFrom };
 constexpr Index kGrain = 4 * kTaskCycles;
 constexpr Index kShortRun = 4;
+
+/// For reversed and very short runs, such as the edges of padding.
+void copy_one_by_one(const float* from, Index from_stride, Index step, float* to, Index to_stride, Index rows,
+                     Index length) {
+  for (Index row = 0; row < rows; ++row, from += from_stride, to += to_stride) {
+    for (Index i = 0; i < length; ++i) to[i] = from[i * step];
+  }
+}
 
 }  // namespace
 
@@ -29,7 +35,7 @@ Sweep Copy::arrange(std::vector<Loop> loops) {
     const Index rows = even_share(written.count, 256, kernels::kMostLanes);
     return {loops, {columns, even_share(columns.count, kGrain / rows, kernels::kMostLanes)}, {written, rows}, kGrain};
   }
-  if (!streams) loops.push_back(std::exchange(written, {}));  // One float at a time.
+  one_by_one_ = !streams || written.count == 1;
   // The kernel walks the innermost loop that is worth a call.
   const auto long_loop = std::find_if(loops.rbegin(), loops.rend(),
                                       [&](const Loop& loop) { return loop.count * written.count > 4 * kShortRun; });
@@ -45,6 +51,7 @@ void Copy::run(const kernels::Kernels& kernels, const float* from, float* to, In
   sweep_.run(task, [&](const Offsets& at, Index rows, Index length) {
     if (transposes_)
       return kernels.transpose({from + at[kFrom], step, to + at[kTo], down[kTo], length, rows, activation});
+    if (one_by_one_) return copy_one_by_one(from + at[kFrom], down[kFrom], step, to + at[kTo], down[kTo], rows, length);
     const kernels::Operand source{from + at[kFrom], down[kFrom], step == 0};
     kernels.map({&source, nullptr, 0, to + at[kTo], down[kTo], rows, length});
   });

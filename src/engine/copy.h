@@ -23,6 +23,7 @@ class Copy {
 
   bool transposes_ = false;
   bool can_activate_ = false;
+  bool one_by_one_ = false;
   Sweep sweep_;
 };
 

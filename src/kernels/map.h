@@ -71,10 +71,6 @@ void copy_block(const Block& block, const Operand& x) {
     }
     return;
   }
-  if (block.length == 1) {  // A masked vector would often straddle two cache lines.
-    for (Index row = 0; row < block.rows; ++row) block.out[row * block.out_stride] = x.data[row * x.row_stride];
-    return;
-  }
   combine(block, {x}, [](const Vec* v) { return v[0]; });
 }
 
