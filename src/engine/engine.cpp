@@ -5,6 +5,7 @@
 #include "base/diagnostic.h"
 #include "base/system.h"
 #include "engine/compiler.h"
+#include "engine/narrow.h"
 #include "engine/thread_pool.h"
 #include "kernels/dispatch.h"
 
@@ -30,7 +31,9 @@ int available_threads() { return usable_cores(); }
 
 Engine::Engine(const Program& program, const WeightLoader& weights, Index batch, std::string_view isa) {
   const engine::FlushDenormals flush;
-  plan_ = std::make_unique<const engine::Plan>(engine::Compiler::compile(program, weights, batch, kernels_named(isa)));
+  const std::optional<Program> narrowed = engine::narrow_to_slices(program);
+  plan_ = std::make_unique<const engine::Plan>(
+      engine::Compiler::compile(narrowed ? *narrowed : program, weights, batch, kernels_named(isa)));
 }
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;

@@ -4,7 +4,9 @@
 #include <limits>
 
 #include "catch.h"
+#include "engine/narrow.h"
 #include "engine/trial.h"
+#include "program/costs.h"
 
 namespace netc::test {
 namespace {
@@ -201,6 +203,20 @@ TEST_CASE("activations inside a product of one column, and inside the last trans
     u.check(u.builder.map(map, {u.builder.transpose(u.input({31, 45}))}), 2);
   }
   CHECK(Trial::kinds().contains("transpose and map"));
+}
+
+TEST_CASE("work whose result is only read at one token is done for that token") {
+  const bool also_read_whole = GENERATE(false, true);
+  Trial t(0);
+  Builder& b = t.builder;
+  const Value x = t.input({9, 20}) + t.weight({9, 20});
+  const Value hidden = activation(t, linear(t, b.normalize(prim::Normalize::Standard, x, {2}, 1e-5), 33));
+  const Value y = x + linear(t, hidden, 20) * t.input({1, 20});
+  const Value token = b.slice(y, 1, 8, 1);
+  t.check(also_read_whole ? token + b.reduce(prim::Reduce::Mean, y, {1}) : token, 3);
+  const std::optional<Program> narrowed = engine::narrow_to_slices(t.program);
+  REQUIRE(narrowed.has_value() != also_read_whole);
+  if (narrowed) CHECK(total_costs(*narrowed).macs * 9 == total_costs(t.program).macs);
 }
 
 TEST_CASE("weights beyond the cache, and sums too long for one slice") {
