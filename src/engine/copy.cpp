@@ -49,8 +49,9 @@ void Copy::run(const kernels::Kernels& kernels, const float* from, float* to, In
   const Offsets& down = sweep_.row_strides();
   const Index step = sweep_.column_strides()[kFrom];
   sweep_.run(task, [&](const Offsets& at, Index rows, Index length) {
-    if (transposes_)
+    if (transposes_) {
       return kernels.transpose({from + at[kFrom], step, to + at[kTo], down[kTo], length, rows, activation});
+    }
     if (one_by_one_) return copy_one_by_one(from + at[kFrom], down[kFrom], step, to + at[kTo], down[kTo], rows, length);
     const kernels::Operand source{from + at[kFrom], down[kFrom], step == 0};
     kernels.map({&source, nullptr, 0, to + at[kTo], down[kTo], rows, length});

@@ -15,8 +15,9 @@ struct Demand {
 };
 
 bool is_position_wise(const Program& program, const Instruction& instruction, int axis) {
-  if (const auto* norm = std::get_if<prim::Normalize>(&instruction.primitive))
+  if (const auto* norm = std::get_if<prim::Normalize>(&instruction.primitive)) {
     return std::ranges::count(norm->axes, axis) == 0;
+  }
   if (is_any_of<prim::MatMul>(instruction.primitive)) {
     return !program.type(instruction.operands[1]).batched && axis + 1 < std::ssize(instruction.type.shape);
   }
@@ -44,8 +45,9 @@ std::vector<Demand> find_demands(const Program& program) {
   for (size_t id = wanted.size(); id-- > 0;) {
     const Instruction& instruction = program.instructions[id];
     const Demand demand = wanted[id].value_or(Demand{});
-    if (demand.axis > 0 && instruction.type.batched && is_position_wise(program, instruction, demand.axis))
+    if (demand.axis > 0 && instruction.type.batched && is_position_wise(program, instruction, demand.axis)) {
       demands[id] = demand;
+    }
     const auto* slice = std::get_if<prim::Slice>(&instruction.primitive);
     for (size_t operand = 0; operand < instruction.operands.size(); ++operand) {
       want(instruction.operands[operand], slice != nullptr

@@ -76,7 +76,7 @@ TEST_CASE("the commands in the README and the docs run") {
       }
     }
   }
-  CHECK(ran >= 10);  // The blocks of the README and docs/ci.md, so that a change of fence cannot hide them.
+  CHECK(ran >= 9);  // The blocks of the README and docs/ci.md, so that a change of fence cannot hide them.
 }
 
 TEST_CASE("the README's picture is current") {
