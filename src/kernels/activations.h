@@ -163,7 +163,7 @@ void activate_packs(const Stage& stage, const float* in, float* out, Index packs
     case Function::Mish: return run([](const Pack& x) { return mish(x); });
     case Function::HardSwish: return run([](const Pack& x) { return each([](Vec v) { return hard_swish(v); }, x); });
     case Function::Exp: return run([](const Pack& x) { return power_of_two(x * kLog2E); });
-    case Function::Sqrt: return run([](const Pack& x) { return each([](Vec v) { return xsimd::sqrt(v); }, x); });
+    case Function::Sqrt: return run([](const Pack& x) { return each([](Vec v) { return square_root(v); }, x); });
     case Function::Sin: return run([](const Pack& x) { return sine<false>(x); });
     case Function::Cos: return run([](const Pack& x) { return sine<true>(x); });
     default: __builtin_trap();

@@ -144,6 +144,14 @@ NETC_INLINE Index unaligned_head(const float* out, Index length) {
   return length < kAlignedRun ? 0 : static_cast<Index>(-reinterpret_cast<std::uintptr_t>(out) / sizeof(float) % kLanes);
 }
 
+NETC_INLINE Vec square_root(Vec x) {
+#if defined(__aarch64__)
+  return vsqrtq_f32(x);  // xsimd 8 refines an estimate instead, which is inexact, and NaN at infinity.
+#else
+  return xsimd::sqrt(x);
+#endif
+}
+
 /// NaN if either is.
 NETC_INLINE Vec larger(Vec a, Vec b) { return xsimd::select(xsimd::isnan(b), b, at_least(a, b)); }
 NETC_INLINE Vec clamp(Vec x, Vec low, Vec high) { return at_most(at_least(x, low), high); }
