@@ -74,8 +74,10 @@ Chain& Chain::then(const prim::Map& map, const std::vector<View>& others, size_t
   }
   arguments.insert(arguments.begin() + static_cast<Index>(position), stages_.empty() ? 0 : Stage::kPrevious);
   arguments.resize(3, Stage::kAbsent);
-  stages_.push_back(
-      {map.function, static_cast<float>(map.a), static_cast<float>(map.b), arguments[0], arguments[1], arguments[2]});
+  Stage& stage = stages_.emplace_back(as_stage(map));
+  stage.x = arguments[0];
+  stage.y = arguments[1];
+  stage.z = arguments[2];
   return *this;
 }
 
