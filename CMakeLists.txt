@@ -34,7 +34,7 @@ list(FILTER sources EXCLUDE REGEX "/src/(kernels/[^/]*|library/[^/]*|cli/main.cp
 add_library(netc_core STATIC ${sources})
 target_include_directories(netc_core PUBLIC src include)
 target_link_libraries(netc_core PUBLIC netc_dep_fmt netc_dep_json netc_dep_libzip netc_dep_protozero Threads::Threads
-                                PRIVATE netc_dep_cli11)
+                                PRIVATE netc_dep_cli11 netc_dep_libcrypto)
 set_property(SOURCE src/cli/help.cpp src/library/netc.cpp PROPERTY COMPILE_DEFINITIONS NETC_VERSION="${PROJECT_VERSION}")
 # A seed gives the same weights whether or not the CPU can fuse a multiply and an add.
 set_source_files_properties(src/program/fresh_weights.cpp src/program/random.cpp

@@ -58,6 +58,32 @@ function(netc_libzip)
 endfunction()
 netc_libzip()
 
+# OpenSSL's SHA-256. Its archive adds 25 kB to netc, while loading its shared library would slow every start.
+function(netc_libcrypto)
+  find_path(NETC_LIBCRYPTO_INCLUDE_DIR openssl/sha.h)
+  find_library(NETC_LIBCRYPTO_LIBRARY NAMES libcrypto.a crypto)
+  set(include_dirs ${NETC_LIBCRYPTO_INCLUDE_DIR})
+  set(library ${NETC_LIBCRYPTO_LIBRARY})
+  add_library(netc_dep_libcrypto INTERFACE)
+  if(NOT include_dirs OR NOT library)
+    netc_download(openssl openssl/openssl openssl-3.0.22)
+    set(include_dirs ${openssl_BINARY_DIR}/include ${openssl_SOURCE_DIR}/include)
+    set(library ${openssl_BINARY_DIR}/libcrypto.a)
+    include(ExternalProject)
+    # Unoptimised, to build sooner: the hash itself is assembly.
+    ExternalProject_Add(netc_openssl SOURCE_DIR ${openssl_SOURCE_DIR} BINARY_DIR ${openssl_BINARY_DIR}
+                        CONFIGURE_COMMAND perl <SOURCE_DIR>/Configure no-shared no-tests -O0
+                        BUILD_COMMAND make -s build_generated COMMAND make -s -j4 libcrypto.a
+                        BUILD_BYPRODUCTS ${library} INSTALL_COMMAND "")
+    add_dependencies(netc_dep_libcrypto netc_openssl)
+  endif()
+  target_include_directories(netc_dep_libcrypto SYSTEM INTERFACE ${include_dirs})
+  target_link_libraries(netc_dep_libcrypto INTERFACE ${library})
+  # Otherwise libnetc would export these functions, in place of those of its caller's own OpenSSL.
+  target_link_options(netc_dep_libcrypto INTERFACE LINKER:--exclude-libs,libcrypto.a)
+endfunction()
+netc_libcrypto()
+
 if(NETC_TESTS)
   find_package(Catch2 QUIET)
   if(NOT Catch2_FOUND)

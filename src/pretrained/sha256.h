@@ -1,29 +1,25 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
+// The calls of 1.1.1, which OpenSSL 3 still has. Its newer ones would link in, and start, the whole library.
+#define OPENSSL_API_COMPAT 10101
+#include <openssl/sha.h>
+
 #include <string>
 #include <string_view>
 
 namespace netc::pretrained {
 
-/// FIPS 180-4. It serves only to check a pinned `revision`, which does not justify loading a cryptography library.
 class Sha256 {
  public:
-  Sha256();
+  Sha256() { SHA256_Init(&context_); }
 
-  void add(std::string_view bytes);
+  void add(std::string_view bytes) { SHA256_Update(&context_, bytes.data(), bytes.size()); }
   void add_file(const std::string& path);
   /// In hexadecimal. Call it once.
   std::string finish();
 
  private:
-  void compress();
-
-  std::array<std::uint32_t, 64> constants_{};
-  std::array<std::uint32_t, 8> state_{};
-  std::array<std::uint32_t, 64> words_{};  ///< The first 16 are the block being filled.
-  std::uint64_t length_ = 0;
+  SHA256_CTX context_{};
 };
 
 }  // namespace netc::pretrained
