@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(netc VERSION 0.1.0 LANGUAGES CXX
+project(netc VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Summarize, check and run neural networks that are written as short scripts")
 
 # A newer compiler's new warnings must not stop a user's build.
@@ -30,25 +30,34 @@ include(cmake/Dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${NETC_WERROR}>:-Werror>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/(kernels/[^/]*|library/[^/]*|cli/main.cpp)$")
+list(FILTER sources EXCLUDE REGEX "/src/(kernels/[^/]*|library/[^/]*|cli/(job/)?[^/]*)$")
 add_library(netc_core STATIC ${sources})
 target_include_directories(netc_core PUBLIC src include)
 target_link_libraries(netc_core PUBLIC netc_dep_fmt netc_dep_json netc_dep_libzip netc_dep_protozero Threads::Threads
-                                PRIVATE netc_dep_cli11 netc_dep_libcrypto)
-set_property(SOURCE src/cli/help.cpp src/library/netc.cpp PROPERTY COMPILE_DEFINITIONS NETC_VERSION="${PROJECT_VERSION}")
+                                PRIVATE netc_dep_libcrypto)
 # A seed gives the same weights whether or not the CPU can fuse a multiply and an add.
 set_source_files_properties(src/program/fresh_weights.cpp src/program/random.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 add_subdirectory(src/kernels)
 
+file(GLOB sources CONFIGURE_DEPENDS src/library/*.cpp)
+add_library(netc_api OBJECT ${sources})
+target_link_libraries(netc_api PUBLIC netc_core)
+target_compile_definitions(netc_api PRIVATE NETC_VERSION="${PROJECT_VERSION}")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/cli/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+add_library(netc_cli STATIC ${sources})
+target_link_libraries(netc_cli PUBLIC netc_api PRIVATE netc_dep_cli11)
+
 add_executable(netc src/cli/main.cpp)
-target_link_libraries(netc PRIVATE netc_core)
+target_link_libraries(netc PRIVATE netc_cli)
 # Loading a shared libstdc++ would take a third of a small job's time.
 target_link_options(netc PRIVATE "$<$<CONFIG:Release>:-static-libstdc++;-static-libgcc>")
 
-add_library(netc_library SHARED src/library/netc.cpp)
+add_library(netc_library SHARED)
 add_library(netc::netc ALIAS netc_library)
-target_link_libraries(netc_library PRIVATE netc_core)
+target_link_libraries(netc_library PRIVATE netc_api)
 target_include_directories(netc_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(netc_library PUBLIC cxx_std_20)
 set_target_properties(netc_library PROPERTIES OUTPUT_NAME netc EXPORT_NAME netc VERSION ${PROJECT_VERSION}

@@ -28,7 +28,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/netc)
 install(TARGETS netc_library EXPORT netc COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/netc TYPE INCLUDE COMPONENT library)
 install(EXPORT netc FILE netc-config.cmake NAMESPACE netc:: DESTINATION ${package_dir} COMPONENT library)
-write_basic_package_version_file(netc-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(netc-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/netc-config-version.cmake DESTINATION ${package_dir} COMPONENT library)
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -14,6 +14,7 @@ foreach(folder base lang program graph ops engine io pretrained model report cli
 endforeach()
 
 target_compile_definitions(cli_test PRIVATE NETC_BINARY_DIR="$<TARGET_FILE_DIR:netc>")
+target_link_libraries(cli_test PRIVATE netc_cli)
 add_dependencies(cli_test netc)
 
 # These see only what a user of the library does.

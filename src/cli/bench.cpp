@@ -2,8 +2,8 @@
 #include <chrono>
 #include <cmath>
 
+#include "cli/bench_report.h"
 #include "cli/commands.h"
-#include "cli/run_report.h"
 #include "program/random.h"
 
 namespace netc {
@@ -43,24 +43,24 @@ void fill_randomly(const Tensor& tensor, Index bound, Random random) {
 }
 
 /// Sorted times of single runs, in seconds.
-std::vector<double> time_runs(Runner& runner, const Chunk& chunk, double seconds) {
+std::vector<double> time_runs(Session& session, const Chunk& chunk, double seconds) {
   std::vector<double> times;
   const Clock::time_point start = Clock::now();
   do {
     const Clock::time_point before = Clock::now();
-    runner.run(chunk.input_data, chunk.output_data, chunk.examples);
+    chunk.run(session);
     times.push_back(seconds_since(before));
   } while (seconds_since(start) < seconds && times.size() < kMostSamples);
   std::ranges::sort(times);
   return times;
 }
 
-std::vector<StepProfile> median_profile(Runner& runner, const Chunk& chunk, double seconds) {
+std::vector<StepProfile> median_profile(Session& session, const Chunk& chunk, double seconds) {
   std::vector<StepProfile> steps;
   std::vector<std::vector<double>> times;
   const Clock::time_point start = Clock::now();
   for (size_t runs = 0; runs == 0 || (runs < kMostProfiles && seconds_since(start) < seconds); ++runs) {
-    steps = runner.profile(chunk.input_data, chunk.output_data, chunk.examples);
+    steps = chunk.profile(session);
     times.resize(steps.size());
     for (size_t step = 0; step < steps.size(); ++step) times[step].push_back(steps[step].seconds);
   }
@@ -76,21 +76,20 @@ std::vector<StepProfile> median_profile(Runner& runner, const Chunk& chunk, doub
 int bench_command(const Options& options, Console& console) {
   Job job(options);
   if (job.examples() == 0) fail(Code::Data, "the batch is empty, so there is nothing to time");
-  const Chunk chunk = job.allocate(job.examples());
-  const Engine engine = job.start();
+  const Chunk chunk(job.network(), job.examples());
+  Session session = job.start();
   job.read(chunk);
-  for (size_t port = 0; port < chunk.inputs.size(); ++port) {
+  for (size_t port = 0; port < chunk.inputs().size(); ++port) {
     if (job.model().input_data()[port]) continue;
-    fill_randomly(chunk.inputs[port], id_bound(job.program()),
-                  Random(options.model.seed.value_or(0), job.program().inputs[port].name));
+    fill_randomly(chunk.inputs()[port], id_bound(job.model().program()),
+                  Random(options.load.seed.value_or(0), job.network().inputs()[port].name));
   }
 
-  Runner runner(engine, job.threads());
-  time_runs(runner, chunk, options.seconds * kWarmUpShare);
-  const std::vector<double> times = time_runs(runner, chunk, options.seconds);
+  time_runs(session, chunk, options.seconds * kWarmUpShare);
+  const std::vector<double> times = time_runs(session, chunk, options.seconds);
   const auto percentile = [&](size_t rank) { return 1e6 * times[times.size() * rank / 100]; };
-  Timing timing{percentile(50), percentile(0), percentile(99), std::ssize(times), engine.isa()};
-  if (options.profile) timing.steps = median_profile(runner, chunk, options.seconds);
+  Timing timing{percentile(50), percentile(0), percentile(99), std::ssize(times), session.threads(), session.isa()};
+  if (options.profile) timing.steps = median_profile(session, chunk, options.seconds);
   job.take(chunk);
   job.finish();
   return report_bench(job, timing, options, console);

@@ -6,8 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "model/model.h"
-#include "report/summary.h"
+#include "library/internals.h"
 #include "report/table.h"
 
 namespace netc {
@@ -30,18 +29,18 @@ std::vector<std::string> scripts_under(const std::string& folder) {
   return paths;
 }
 
-std::vector<ModelRequest> requests_of(const Options& options) {
+std::vector<ScriptArgument> scripts_to_check(const Options& options) {
   if (options.scripts.empty()) fail(Code::Usage, "name a script or a folder to check, as in `netc check .`");
-  std::vector<ModelRequest> requests;
+  std::vector<ScriptArgument> scripts;
   std::unordered_set<std::string> seen;
   for (const ScriptArgument& script : options.scripts) {
     std::error_code absent;
     const bool is_folder = !script.is_text && fs::is_directory(script.value, absent);
     for (const std::string& value : is_folder ? scripts_under(script.value) : std::vector{script.value}) {
-      if (seen.insert(value).second) requests.push_back(options.request_for({value, script.is_text}));
+      if (seen.insert(value).second) scripts.push_back({value, script.is_text});
     }
   }
-  return requests;
+  return scripts;
 }
 
 void hold_to_budget(const Model& model, Index Costs::*cost, std::optional<Index> budget, std::string_view noun,
@@ -58,23 +57,28 @@ void hold_to_budget(const Model& model, Index Costs::*cost, std::optional<Index>
 }
 
 /// `script` is for showing the diagnostics' lines.
-CheckedScript check_one(const ModelRequest& request, const Options& options, Script& script) {
-  CheckedScript result{request.script};
+CheckedScript check_one(const ScriptArgument& argument, const Options& options, std::shared_ptr<const Script>& script) {
+  CheckedScript result{argument.is_text ? std::string(kTextName) : argument.value};
   try {
-    Model model(request);
+    const Network network = argument.load(options.load);
+    Model& model = Internals::model_of(network);
     script = model.script();
-    result.path = script.file;
+    result.path = script->file;
     result.nodes = std::ssize(model.graph().nodes);
-    model.require_valid();
-    result.costs = known_costs(model.graph());
+    result.costs = {network.parameters(), network.macs()};
     hold_to_budget(model, &Costs::parameters, options.max_parameters, "parameters", result);
     hold_to_budget(model, &Costs::macs, options.max_macs, "MACs", result);
     if (const WeightsFile* weights = model.weights_file()) {
       result.weights = weights->path;
       model.load_weights();
     }
-  } catch (const Failure& failure) {
-    if (const auto* in_script = dynamic_cast<const ScriptFailure*>(&failure)) script = *in_script->script;
+  } catch (...) {
+    const ScriptFailure failure = current_failure();
+    if (failure.script) {
+      script = failure.script;
+      result.path = script->file;
+    }
+    if (failure.graph) result.nodes = std::ssize(failure.graph->nodes);
     result.diagnostics.insert(result.diagnostics.end(), failure.diagnostics.begin(), failure.diagnostics.end());
   }
   return result;
@@ -83,14 +87,15 @@ CheckedScript check_one(const ModelRequest& request, const Options& options, Scr
 }  // namespace
 
 int check_command(const Options& options, Console& console) {
+  request_for(options.load);  // A malformed option is the fault of the command line, not of each script.
   std::vector<CheckedScript> results;
   int status = 0;
-  for (const ModelRequest& request : requests_of(options)) {
-    Script script;
-    const CheckedScript& result = results.emplace_back(check_one(request, options, script));
+  for (const ScriptArgument& argument : scripts_to_check(options)) {
+    std::shared_ptr<const Script> script;
+    const CheckedScript& result = results.emplace_back(check_one(argument, options, script));
     if (options.format == Format::Text) console.print(check_line(result, console.output_has_colour()));
     // GitHub reads commands from standard error too, so there a script's text appears only escaped.
-    if (options.format != Format::Github) console.report(result.diagnostics, &script);
+    if (options.format != Format::Github) console.report(result.diagnostics, script.get());
     status = std::max(status, exit_status(result.diagnostics));
   }
   switch (options.format) {

@@ -1,12 +1,11 @@
 #include "cli/cli.h"
 
 #include <algorithm>
-#include <new>
 
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "lang/spelling.h"
-#include "model/model.h"
+#include "library/internals.h"
 #include "report/json.h"
 
 namespace netc {
@@ -51,30 +50,24 @@ bool asks_for_json(std::span<const std::string> words) {
   return format == "json";
 }
 
-}  // namespace
-
-int run_cli(std::span<const std::string> words, Console& console) {
-  std::vector<Diagnostic> diagnostics;
-  std::shared_ptr<const Script> script;
+int report_failure(const ScriptFailure& failure, bool as_json, const Console& console) {
+  console.report(failure.diagnostics, failure.script.get());
   try {
-    return dispatch(words, console);
-  } catch (ScriptFailure& failure) {
-    diagnostics = std::move(failure.diagnostics);
-    script = failure.script;
-  } catch (Failure& failure) {
-    diagnostics = std::move(failure.diagnostics);
-  } catch (const std::bad_alloc&) {
-    diagnostics = {{Code::Resource, "there is not enough memory for this job"}};
-  } catch (const std::system_error& error) {
-    diagnostics = {{Code::Io, error.what()}};
-  }
-  console.report(diagnostics, script.get());
-  try {
-    if (asks_for_json(words)) console.print(failure_json(diagnostics));
+    if (as_json) console.print(failure_json(failure.diagnostics));
   } catch (const Failure&) {
     return 2;
   }
-  return exit_status(diagnostics);
+  return exit_status(failure.diagnostics);
+}
+
+}  // namespace
+
+int run_cli(std::span<const std::string> words, Console& console) {
+  try {
+    return dispatch(words, console);
+  } catch (...) {
+    return report_failure(current_failure(), asks_for_json(words), console);
+  }
 }
 
 int exit_status(std::span<const Diagnostic> diagnostics) {

@@ -15,39 +15,36 @@ constexpr OptionDef kText{"--text", 'e', "TEXT", "The script itself, in place of
 
 constexpr OptionDef kPorts[] = {
     {"--input", 'i', "[NAME=]VALUE", "An input's shape (B,32 or B,T:int64) or data (.npy, .npz, -); repeatable",
-     [](Options& o, Text v) { o.model.ports.add_port(Side::Input, v); }, true},
+     [](Options& o, Text v) { o.load.inputs.emplace_back(v); }, true},
     {"--output", 'o', "[NAME=]VALUE", "An output's shape, its name, or the file to write; repeatable",
-     [](Options& o, Text v) { o.model.ports.add_port(Side::Output, v); }, true},
+     [](Options& o, Text v) { o.load.outputs.emplace_back(v); }, true},
     {"--size", 0, "LETTER=N", "What a letter in a shape stands for, when no data settles it",
-     [](Options& o, Text v) { o.model.ports.add_size(v); }},
+     [](Options& o, Text v) { o.load.sizes.emplace_back(v); }},
     {"--dtype", 0, "float32|float16|bfloat16", "The precision of weights, inputs and outputs (default: float32)",
-     [](Options& o, Text v) { o.model.ports.set_dtype(v); }},
+     [](Options& o, Text v) { o.load.dtype = v; }},
 };
-
-template <KeyRule::Kind kKind>
-void add_rule(Options& options, Text text) {
-  options.model.rules.push_back({kKind, std::string(text)});
-}
 
 constexpr OptionDef kWeights[] = {
     {"--weights", 'w', "FILE", "A .safetensors, .npz or PyTorch file (default: the one beside the script)",
-     [](Options& o, Text v) { o.model.weights = v; }, true},
+     [](Options& o, Text v) { o.load.weights = v; }, true},
     {"--rename", 0, "REGEX=TEXT", "Rewrite the file's keys; \\1 is a group. Rules repeat, and act in order",
-     add_rule<KeyRule::Rename>},
-    {"--ignore", 0, "REGEX", "Drop the tensors whose keys match", add_rule<KeyRule::Ignore>},
-    {"--transpose", 0, "REGEX", "Transpose the matrices whose keys match", add_rule<KeyRule::Transpose>},
+     [](Options& o, Text v) { o.load.rules.emplace_back("rename", v); }},
+    {"--ignore", 0, "REGEX", "Drop the tensors whose keys match",
+     [](Options& o, Text v) { o.load.rules.emplace_back("ignore", v); }},
+    {"--transpose", 0, "REGEX", "Transpose the matrices whose keys match",
+     [](Options& o, Text v) { o.load.rules.emplace_back("transpose", v); }},
     {"--split", 0, "REGEX=A,B,C", "Cut axis 0 into equal parts; each name replaces the match",
-     add_rule<KeyRule::Split>},
+     [](Options& o, Text v) { o.load.rules.emplace_back("split", v); }},
 };
 
 constexpr OptionDef kSeed{"--seed", 0, "N", "Draw fresh random weights from this seed",
-                          [](Options& o, Text v) { o.model.seed = parse_seed(v); }};
+                          [](Options& o, Text v) { o.load.seed = parse_seed(v); }};
 
 constexpr OptionDef kMachine[] = {
     {"--threads", 0, "N", "How many threads to use (default: the cores that netc may use)",
      [](Options& o, Text v) { o.threads = static_cast<int>(parse_whole("--threads", v, 1, 1024)); }},
     {"--isa", 0, "baseline|avx2|avx512|neon", "The instruction set (default: the best one)",
-     [](Options& o, Text v) { o.isa = parse_isa(v); }},
+     [](Options& o, Text v) { o.load.isa = v; }},
 };
 
 constexpr OptionDef kRows[] = {
@@ -147,8 +144,7 @@ std::vector<CommandDef> define_commands() {
        "PATH...",
        "Check that scripts resolve, weights fit and budgets hold",
        "Folders are searched at any depth for *.net and *.hndl. Each script must resolve, fit the weights beside it "
-       "and "
-       "keep to the budgets. Finding no script is an error.",
+       "and keep to the budgets. Finding no script is an error.",
        Operands::Other,
        gather({kText, kPorts, kBudgets, formats("text|json|github|junit"), kWeights}),
        {{"Check a folder", "netc check samples"},

@@ -1,5 +1,7 @@
+#include <algorithm>
+
 #include "cli/commands.h"
-#include "model/model.h"
+#include "library/internals.h"
 #include "report/difference.h"
 
 namespace netc {
@@ -8,18 +10,15 @@ int diff_command(const Options& options, Console& console) {
   if (options.scripts.size() != 2) {
     fail(Code::Usage, "`netc diff` takes two scripts, OLD and NEW, but got {}", options.scripts.size());
   }
-  const ModelRequest requests[] = {options.request_for(options.scripts[0]), options.request_for(options.scripts[1])};
-  if (requests[0].script == "-" && requests[1].script == "-") {
-    fail(Code::Usage, "only one script can be standard input");
-  }
-  const Model before(requests[0]);
-  before.require_valid();
-  const Model after(requests[1]);
-  after.require_valid();
+  const auto is_piped = [](const ScriptArgument& script) { return !script.is_text && script.value == "-"; };
+  if (std::ranges::all_of(options.scripts, is_piped)) fail(Code::Usage, "only one script can be standard input");
+  const Network networks[] = {options.scripts[0].load(options.load), options.scripts[1].load(options.load)};
+  const Model& before = Internals::model_of(networks[0]);
+  const Model& after = Internals::model_of(networks[1]);
 
   const Difference difference = compare_graphs(before.graph(), after.graph());
-  const std::string& old_name = before.script().file;
-  const std::string& new_name = after.script().file;
+  const std::string& old_name = before.script()->file;
+  const std::string& new_name = after.script()->file;
   switch (options.format) {
     case Format::Json: console.print(difference_json(difference)); break;
     case Format::Markdown: console.print(difference_markdown(difference, old_name, new_name)); break;

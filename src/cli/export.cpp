@@ -1,10 +1,14 @@
 // `export`, and `init`, which is an export of fresh weights.
 
+#include <nlohmann/json.hpp>
+
 #include "cli/commands.h"
-#include "cli/run_report.h"
+#include "io/binding.h"
 #include "io/onnx.h"
 #include "io/safetensors.h"
+#include "library/internals.h"
 #include "program/fresh_weights.h"
+#include "report/json.h"
 
 namespace netc {
 namespace {
@@ -16,11 +20,6 @@ std::string only_destination(const Model& model, const Options& options, std::st
     fail(Code::Usage, "standard output cannot carry both a file and --format json");
   }
   return path;
-}
-
-/// A stream has no extension to go by.
-bool suits_safetensors(const std::string& path) {
-  return extension_of(path) == ".safetensors" || path == "-" || path.starts_with("/dev/");
 }
 
 /// Every key of PyTorch's state dict, tied ones included, so that a strict `load_state_dict` takes the file.
@@ -40,19 +39,32 @@ void write_weights(const std::string& path, const Model& model, const WeightLoad
   file.commit();
 }
 
+std::string files_json(const std::vector<std::string>& paths, const Network& network) {
+  Json document;
+  document["files"] = paths;
+  document["parameters"] = network.parameters();
+  document["diagnostics"] = Json::array();
+  return json_text(document);
+}
+
 }  // namespace
 
 int init_command(const Options& options, Console& console) {
-  if (!options.model.seed) fail(Code::Usage, "init needs --seed N, so that the same weights can be drawn again");
-  const Model model(options.model);
+  if (!options.load.seed) fail(Code::Usage, "init needs --seed N, so that the same weights can be drawn again");
+  const Network network = options.scripts[0].load(options.load);
+  const Model& model = Internals::model_of(network);
   const std::string path = only_destination(model, options, "weights.safetensors");
-  if (!suits_safetensors(path)) fail(Code::Usage, "init writes a .safetensors file, so not {}", path);
-  write_weights(path, model, fresh_weights(model.program(), *options.model.seed));
-  return report_files({&path, 1}, model.program(), options, console);
+  if (extension_of(path) != ".safetensors" && !is_stream(path)) {
+    fail(Code::Usage, "init writes a .safetensors file, so not {}", path);
+  }
+  write_weights(path, model, fresh_weights(model.program(), *options.load.seed));
+  if (options.format == Format::Json) console.print(files_json({path}, network));
+  return 0;
 }
 
 int export_command(const Options& options, Console& console) {
-  Model model(options.model);
+  const Network network = options.scripts[0].load(options.load);
+  Model& model = Internals::model_of(network);
   const std::string path = only_destination(model, options, "model.onnx");
   std::vector<std::string> written{path};
   if (extension_of(path) == ".onnx") {
@@ -64,7 +76,8 @@ int export_command(const Options& options, Console& console) {
   } else {
     fail(Code::Usage, "export writes an .onnx or a .safetensors file, so not {}", path);
   }
-  return report_files(written, model.program(), options, console);
+  if (options.format == Format::Json) console.print(files_json(written, network));
+  return 0;
 }
 
 }  // namespace netc

@@ -1,19 +1,9 @@
-// The commands' definition as --help and as a manual page.
-
 #include "cli/help.h"
 
-#include "engine/engine.h"
 #include "report/table.h"
 
 namespace netc {
 namespace {
-
-constexpr std::string_view kScripts =
-    "SCRIPT is a file, - for standard input, or -e TEXT. Each port's shape comes from the flags, else from a comment "
-    "such as `# netc: --input B,32 --output B,10`, else from the JSON sidecar beside the script.";
-constexpr std::string_view kExitStatus =
-    "0 on success; 1 if a script, a data file or a check is at fault; 2 if the command line is wrong, or a file cannot "
-    "be opened or written.";
 
 constexpr size_t kHelpColumn = 30;
 
@@ -27,6 +17,8 @@ std::string option_line(std::string_view label, std::string_view help) {
   return formatted("  {}{}{}", label, gap, wrapped(help, kHelpColumn));
 }
 
+}  // namespace
+
 std::string label_of(const OptionDef& option) {
   return formatted("{}{}{}{}", option.letter != 0 ? formatted("-{}, ", option.letter) : "", option.name,
                    option.value.empty() ? "" : " ", option.value);
@@ -37,23 +29,7 @@ std::string usage_of(const CommandDef& command) {
                    command.options.empty() ? "" : " [OPTIONS]");
 }
 
-std::string roff(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    switch (c) {
-      case '\\': escaped += "\\e"; break;
-      case '-': escaped += "\\-"; break;
-      case '\'': escaped += "\\(aq"; break;
-      case '`': escaped += "\\(ga"; break;
-      default: escaped += c;
-    }
-  }
-  return escaped;
-}
-
-}  // namespace
-
-std::string version_line() { return formatted("netc {} ({})\n", NETC_VERSION, available_isas().front()); }
+std::string version_line() { return formatted("netc {} ({})\n", version(), instruction_sets().front()); }
 
 std::string overview_help(bool colour) {
   std::string text = formatted("netc: {}\n\n{} netc COMMAND [OPTIONS]\n\n{}\n", kTagline, heading("Usage:", colour),
@@ -79,28 +55,6 @@ std::string command_help(const CommandDef& command, bool colour) {
     text += formatted("  # {}\n  {}\n", example.purpose, example.command);
   }
   return command.operands == Operands::Other ? text : formatted("{}\n{}", text, wrapped(kScripts));
-}
-
-int man_command(const Options& /*options*/, Console& console) {
-  std::string page =
-      formatted(".TH NETC 1 \"\" \"netc {}\" \"User Commands\"\n.SH NAME\nnetc \\- {}\n.SH SYNOPSIS\n.nf\n",
-                NETC_VERSION, kTagline);
-  for (const CommandDef& command : commands()) page += roff(usage_of(command)) + "\n";
-  page += formatted("netc \\-\\-help | \\-\\-version\n.fi\n.SH DESCRIPTION\n{}\n.SH COMMANDS\n", roff(kScripts));
-  for (const CommandDef& command : commands()) {
-    page += formatted(".SS {}\n{}. {}\n", roff(usage_of(command)), command.summary, roff(command.description));
-    for (const OptionDef& option : command.options) {
-      page += formatted(".TP\n.B {}\n{}.\n", roff(label_of(option)), roff(option.help));
-    }
-    for (const CommandExample& example : command.examples) {
-      page += formatted(".PP\n{}:\n.RS\n.EX\n{}\n.EE\n.RE\n", example.purpose, roff(example.command));
-    }
-  }
-  page += formatted(".SH EXIT STATUS\n{}\n", kExitStatus);
-  page += ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nIf it is set and not empty, netc uses no colour.\n";
-  page += ".TP\n.B HF_HUB_CACHE, HF_HOME\nWhere pretrained() finds the local Hugging Face cache.\n";
-  console.print(page);
-  return 0;
 }
 
 }  // namespace netc

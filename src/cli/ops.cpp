@@ -1,9 +1,7 @@
 #include "cli/commands.h"
 #include "lang/spelling.h"
-#include "model/model.h"
 #include "pretrained/operator.h"
 #include "report/reference.h"
-#include "report/summary.h"
 
 namespace netc {
 namespace {
@@ -17,10 +15,9 @@ const OpDef& operator_named(std::string_view name) {
 
 std::string page_of(const OpDef& op, bool markdown) {
   std::vector<std::string> summaries;
+  summaries.reserve(op.examples.size());
   for (const Example& example : op.examples) {
-    const Model model({.script = std::string(kTextName), .text = example_script(example)});
-    model.require_valid();
-    summaries.push_back(summary_text(model.graph(), false));
+    summaries.push_back(Network::from_text(example_script(example)).summary());
   }
   return operator_page(op, summaries, markdown);
 }

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/request.h"
+#include "netc/netc.h"
 
 namespace netc {
 
 enum class Format : std::uint8_t { Text, Json, Markdown, Svg, Mermaid, Github, Junit };
+inline constexpr auto kFormatNames =
+    std::to_array<std::string_view>({"text", "json", "markdown", "svg", "mermaid", "github", "junit"});
 
 /// `--rows A:B`. Either end may be left out.
 struct RowRange {
@@ -27,13 +31,17 @@ struct Shard {
 struct ScriptArgument {
   std::string value;
   bool is_text = false;
+
+  [[nodiscard]] Network load(const LoadOptions& options) const {
+    return is_text ? Network::from_text(value, options) : Network::load(value, options);
+  }
 };
 
-/// Everything that a command line can say, already checked for form.
+/// Everything that a command line can say.
 struct Options {
-  ModelRequest model;                   ///< With SCRIPT, and any X.npy as an input, for the commands that take them.
-  std::vector<std::string> operands;    ///< Those of the other commands.
-  std::vector<ScriptArgument> scripts;  ///< The operands and each -e, in their order.
+  std::vector<std::string> operands;
+  std::vector<ScriptArgument> scripts;    ///< The operands and each -e, in their order; or just a command's one SCRIPT.
+  LoadOptions load{.map_weights = true};  ///< A file that is cut while it is mapped is an error: see io/signals.h.
   Format format = Format::Text;
 
   // summarize
@@ -49,7 +57,6 @@ struct Options {
   std::optional<RowRange> rows;
   std::optional<Shard> shard;  ///< Never together with `rows`.
   int threads = 0;             ///< 0: as many as this process may use.
-  std::string isa;             ///< Empty, or one of `available_isas()`.
   double seconds = 1;
   bool profile = false;
 
@@ -59,14 +66,6 @@ struct Options {
 
   // diff
   bool exit_code = false;
-
-  /// `model`, with that script.
-  [[nodiscard]] ModelRequest request_for(const ScriptArgument& script) const {
-    ModelRequest request = model;
-    request.script = script.is_text ? kTextName : script.value;
-    if (script.is_text) request.text = script.value;
-    return request;
-  }
 };
 
 }  // namespace netc

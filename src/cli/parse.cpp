@@ -45,17 +45,17 @@ void place_operands(std::span<const std::string> words, Options& options) {
   }
 }
 
-/// Moves SCRIPT, and any arrays after it, from the operands to the request.
+/// Leaves SCRIPT as the only script, and makes inputs of any arrays after it.
 void take_script(const CommandDef& command, Options& options) {
   if (options.scripts.empty()) reject(command, "no script was given: name a file, - for standard input, or -e TEXT");
   const auto texts = std::ranges::count_if(options.scripts, &ScriptArgument::is_text);
   if (texts > 1) reject(command, "-e was given twice; separate statements with /");
-  options.model = options.request_for(texts == 0 ? options.scripts[0]
-                                                 : *std::ranges::find_if(options.scripts, &ScriptArgument::is_text));
+  if (texts == 1) std::erase_if(options.scripts, [](const ScriptArgument& script) { return !script.is_text; });
+  options.scripts.resize(1);
   const auto rest = std::span(options.operands).subspan(texts == 0 ? 1 : 0);
   for (const std::string& word : rest) {
     if (command.operands == Operands::Script) reject(command, formatted("unexpected `{}` after the script", word));
-    options.model.ports.add_port(Side::Input, word);
+    options.load.inputs.push_back(word);
   }
 }
 

@@ -1,12 +1,10 @@
 #include "cli/values.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/diagnostic.h"
 #include "base/number.h"
-#include "engine/engine.h"
 
 namespace netc {
 
@@ -70,16 +68,7 @@ Shard parse_shard(std::string_view text) {
 }
 
 Format parse_format(std::string_view text) {
-  constexpr std::array<std::string_view, 7> kNames{"text", "json", "markdown", "svg", "mermaid", "github", "junit"};
-  return static_cast<Format>(std::ranges::find(kNames, text) - kNames.begin());
-}
-
-std::string parse_isa(std::string_view text) {
-  const auto available = available_isas();
-  if (std::ranges::count(available, text) == 0) {
-    fail(Code::Usage, "--isa {} cannot run here: this CPU and build have {}", text, join(available, ", "));
-  }
-  return std::string(text);
+  return static_cast<Format>(std::ranges::find(kFormatNames, text) - kFormatNames.begin());
 }
 
 }  // namespace netc

@@ -20,6 +20,5 @@ std::uint64_t parse_seed(std::string_view text);
 RowRange parse_rows(std::string_view text);
 Shard parse_shard(std::string_view text);
 Format parse_format(std::string_view text);
-std::string parse_isa(std::string_view text);
 
 }  // namespace netc

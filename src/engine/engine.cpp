@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/diagnostic.h"
-#include "base/system.h"
 #include "engine/compiler.h"
 #include "engine/narrow.h"
 #include "engine/thread_pool.h"
@@ -16,7 +15,7 @@ const kernels::Kernels& kernels_named(std::string_view isa) {
   for (const kernels::Kernels* candidate : kernels::available()) {
     if (isa.empty() || isa == candidate->name) return *candidate;
   }
-  fail(Code::Usage, "this processor cannot run {}; it has {}", isa, join(available_isas(), ", "));
+  fail(Code::Usage, "--isa {} cannot run here: this CPU and build have {}", isa, join(available_isas(), ", "));
 }
 
 }  // namespace
@@ -27,7 +26,7 @@ std::vector<std::string_view> available_isas() {
   return names;
 }
 
-int available_threads() { return usable_cores(); }
+void require_isa(std::string_view isa) { kernels_named(isa); }
 
 Engine::Engine(const Program& program, const WeightLoader& weights, Index batch, std::string_view isa) {
   const engine::FlushDenormals flush;
@@ -39,7 +38,6 @@ Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 Engine::~Engine() = default;
 
-std::string_view Engine::isa() const { return plan_->kernels->name; }
 Index Engine::tile() const { return plan_->tile; }
 
 }  // namespace netc

@@ -14,8 +14,8 @@ namespace netc {
 /// The instruction sets that this build and this CPU have, best first: "avx512", "avx2", "neon", "baseline".
 std::vector<std::string_view> available_isas();
 
-/// The cores that this process may use, by its affinity and its cgroup's quota.
-int available_threads();
+/// Throws a Failure with E_USAGE unless `isa` is one of them, or empty.
+void require_isa(std::string_view isa);
 
 namespace engine {
 struct Plan;
@@ -31,9 +31,7 @@ class Engine {
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
 
-  [[nodiscard]] std::string_view isa() const;
-
-  /// Examples go through the network this many at a time. Cut a stream into multiples of it, and nothing is wasted.
+  /// Examples go through the network this many at a time: the whole batch, if the program mixes samples.
   [[nodiscard]] Index tile() const;
 
  private:
@@ -41,7 +39,7 @@ class Engine {
   std::unique_ptr<const engine::Plan> plan_;
 };
 
-struct StepProfile {
+struct StepTime {
   std::string kind;        ///< "conv 3x3 winograd", "copy", ...
   std::vector<int> nodes;  ///< Into Program::nodes: those whose work the step does.
   double macs = 0;         ///< For one example, as the script counts them.
@@ -61,7 +59,7 @@ class Runner {
   void run(std::span<const void* const> inputs, std::span<void* const> outputs, Index batch);
 
   /// The same run, timing each step. With several threads, a step's time is its share of the wall time.
-  std::vector<StepProfile> profile(std::span<const void* const> inputs, std::span<void* const> outputs, Index batch);
+  std::vector<StepTime> profile(std::span<const void* const> inputs, std::span<void* const> outputs, Index batch);
 
  private:
   struct State;

@@ -95,22 +95,22 @@ void Runner::run(std::span<const void* const> inputs, std::span<void* const> out
   state_->run({inputs, outputs, batch});
 }
 
-std::vector<StepProfile> Runner::profile(std::span<const void* const> inputs, std::span<void* const> outputs,
-                                         Index batch) {
+std::vector<StepTime> Runner::profile(std::span<const void* const> inputs, std::span<void* const> outputs,
+                                      Index batch) {
   const std::vector<Step>& steps = state_->plan.steps;
   state_->seconds.assign(state_->workspaces.size(), std::vector<double>(steps.size()));
   const Clock::time_point start = Clock::now();
   state_->run({inputs, outputs, batch});
   const std::chrono::duration<double> wall = Clock::now() - start;
 
-  std::vector<StepProfile> profile;
+  std::vector<StepTime> profile;
   double total = 0;
   for (size_t index = 0; index < steps.size(); ++index) {
     profile.push_back({steps[index].kind, steps[index].nodes, steps[index].macs});
     for (const std::vector<double>& thread : state_->seconds) profile.back().seconds += thread[index];
     total += profile.back().seconds;
   }
-  for (StepProfile& step : profile) step.seconds *= total > 0 ? wall.count() / total : 0;
+  for (StepTime& step : profile) step.seconds *= total > 0 ? wall.count() / total : 0;
   return profile;
 }
 

@@ -6,7 +6,9 @@
 #include <cstring>
 #include <filesystem>
 
+#include "io/binding.h"
 #include "model/contract.h"
+#include "model/sidecar.h"
 #include "pretrained/operator.h"
 #include "program/fresh_weights.h"
 
@@ -62,8 +64,8 @@ Script load_script(const ModelRequest& request) {
   if (std::ranges::count(request.ports.inputs, "-", &PortFlag::file) + (is_piped ? 1 : 0) > 1) {
     fail(Code::Usage, "`-` was given twice, but standard input can be read only once");
   }
-  return read_script(is_piped ? "<stdin>" : request.script, request.text ? *request.text : read_text(request.script),
-                     full_catalogue());
+  if (request.text) return read_script(std::string(kTextName), *request.text, full_catalogue());
+  return read_script(is_piped ? "<stdin>" : request.script, read_text(request.script), full_catalogue());
 }
 
 }  // namespace
@@ -80,6 +82,9 @@ Model::Model(ModelRequest request)
     throw ScriptFailure(std::move(failure.diagnostics), script_);
   }
   resolve_graph();
+  if (graph_.ok()) return;
+  const auto partial = std::make_shared<const Graph>(std::move(graph_));
+  throw ScriptFailure(partial->diagnostics, script_, partial);
 }
 
 void Model::resolve_graph() {
@@ -97,15 +102,6 @@ void Model::resolve_graph() {
   if (graph_.ok() || ports_.batch_is_declared || ports_.rows.value_or(0) == 0) return;
   fix_batch(contract, *ports_.rows);
   if (Graph concrete = resolve(*script_, contract, full_catalogue()); concrete.ok()) graph_ = std::move(concrete);
-}
-
-void Model::require_valid() const {
-  if (!graph_.ok()) throw ScriptFailure(graph_.diagnostics, script_);
-}
-
-const Program& Model::program() const {
-  require_valid();
-  return graph_.program;
 }
 
 std::optional<Index> Model::batch() const { return graph_.symbolic_batch ? ports_.rows : graph_.batch; }
@@ -142,12 +138,6 @@ WeightLoader Model::draw_weights() const {
                               true}}});
   }
   return fresh_weights(program(), request_.seed.value_or(0));
-}
-
-Engine Model::compile(const Program& program, Index batch, std::string_view isa) {
-  Engine engine(program, load_weights(), batch, isa);
-  check_weights_unchanged();
-  return engine;
 }
 
 void Model::check_weights_unchanged() const {

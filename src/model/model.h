@@ -7,10 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/engine.h"
 #include "graph/resolve.h"
 #include "io/array_file.h"
-#include "io/binding.h"
 #include "model/ports.h"
 #include "pretrained/weights.h"
 
@@ -18,28 +16,24 @@ namespace netc {
 
 /// Mistakes in a script, with the text that their spans refer to.
 struct ScriptFailure : Failure {
-  ScriptFailure(std::vector<Diagnostic> all, std::shared_ptr<const Script> source)
-      : Failure(std::move(all)), script(std::move(source)) {}
+  explicit ScriptFailure(std::vector<Diagnostic> all, std::shared_ptr<const Script> source = {},
+                         std::shared_ptr<const Graph> partial = {})
+      : Failure(std::move(all)), script(std::move(source)), graph(std::move(partial)) {}
 
   std::shared_ptr<const Script> script;
+  std::shared_ptr<const Graph> graph;  ///< As far as it was resolved. Null if a contract left nothing to resolve.
 };
 
 class Model {
  public:
-  /// Reads the script and the headers of the input files, and resolves as much as it can: see `graph().diagnostics`.
-  /// It throws a Failure for what leaves nothing to resolve, such as a missing file or a malformed contract.
+  /// Reads the script and the headers of the input files, and resolves the one against the others.
   explicit Model(ModelRequest request);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
 
-  [[nodiscard]] const Script& script() const { return *script_; }
+  [[nodiscard]] const std::shared_ptr<const Script>& script() const { return script_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
-
-  /// Throws the graph's diagnostics, if there are any.
-  void require_valid() const;
-
-  /// It throws them too.
-  [[nodiscard]] const Program& program() const;
+  [[nodiscard]] const Program& program() const { return graph_.program; }
 
   /// One for each of Program::inputs, or null where no file was given. Each has its port's shape, with k * B rows.
   [[nodiscard]] const std::vector<std::shared_ptr<ArrayReader>>& input_data() const { return ports_.data; }
@@ -55,9 +49,6 @@ class Model {
 
   /// Binds that file, or else draws from the seed. It reads no data yet. The model must outlive the result.
   WeightLoader load_weights();
-
-  /// Reads the weights and packs them. `program` is this model's, perhaps with more outputs.
-  Engine compile(const Program& program, Index batch, std::string_view isa);
 
   /// Call it once the weights have been read: it fails if their file changed meanwhile.
   void check_weights_unchanged() const;

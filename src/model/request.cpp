@@ -25,8 +25,8 @@ std::string_view trimmed(std::string_view text) {
 
 bool is_file(Side side, std::string_view value) {
   const std::string extension = extension_of(value);
-  return value == "-" || value.starts_with("/dev/") || value.starts_with("/proc/self/fd/") || extension == ".npy" ||
-         extension == ".npz" || (side == Side::Output && (extension == ".safetensors" || extension == ".onnx"));
+  return is_stream(value) || extension == ".npy" || extension == ".npz" ||
+         (side == Side::Output && (extension == ".safetensors" || extension == ".onnx"));
 }
 
 [[noreturn]] void reject_port(Side side, std::string_view text, std::string_view reason) {
@@ -87,6 +87,10 @@ std::string extension_of(std::string_view path) {
   std::string extension(path.substr(std::min(path.rfind('.'), path.size())));
   for (char& c : extension) c = is_capital(c) ? static_cast<char>(c - 'A' + 'a') : c;
   return extension;
+}
+
+bool is_stream(std::string_view path) {
+  return path == "-" || path.starts_with("/dev/") || path.starts_with("/proc/self/fd/");
 }
 
 NamedValue split_name(std::string_view text) {

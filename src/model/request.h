@@ -41,6 +41,9 @@ struct PortFlag {
 /// In lower case: ".npy".
 std::string extension_of(std::string_view path);
 
+/// Standard input or output, a device, or a shell's `<(...)`: no extension tells its format.
+bool is_stream(std::string_view path);
+
 enum class Side : std::uint8_t { Input, Output };
 
 inline std::string_view flag_of(Side side) { return side == Side::Input ? "--input" : "--output"; }
@@ -63,12 +66,13 @@ inline constexpr std::string_view kTextName = "<script>";
 
 /// A network as a user names it.
 struct ModelRequest {
-  std::string script;               ///< A path, or "-" for standard input. With `text`, only a name for messages.
-  std::optional<std::string> text;  ///< The script itself.
+  std::string script;               ///< A path, or "-" for standard input.
+  std::optional<std::string> text;  ///< The script itself, in place of a path.
   PortFlags ports;
   std::string weights;  ///< If empty: the file beside the script, else `seed`.
   std::optional<std::uint64_t> seed;
   std::vector<KeyRule> rules;
+  bool map_weights = false;
 };
 
 }  // namespace netc

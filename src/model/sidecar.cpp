@@ -1,6 +1,6 @@
-#include <nlohmann/json.hpp>
+#include "model/sidecar.h"
 
-#include "model/contract.h"
+#include <nlohmann/json.hpp>
 
 namespace netc {
 namespace {

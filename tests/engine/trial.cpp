@@ -71,7 +71,7 @@ void Trial::check(Value result, Index batch) {
     const Tensor alone = Tensor::allocate(result.dtype(), want.shape);
     const Tensor together = Tensor::allocate(result.dtype(), want.shape);
     std::string steps;
-    for (const StepProfile& step : Runner(engine, 1).profile(inputs, std::array<void*, 1>{alone.data.get()}, batch)) {
+    for (const StepTime& step : Runner(engine, 1).profile(inputs, std::array<void*, 1>{alone.data.get()}, batch)) {
       kinds().insert(step.kind);
       steps += step.kind + "; ";
     }

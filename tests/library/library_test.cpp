@@ -149,3 +149,52 @@ TEST_CASE("faults arrive as errors with their text") {
       netc::Network::from_text("batch_norm(affine=False, track_running_stats=False)", {.inputs = {"4,2"}}));
   CHECK(fails_with("mixes samples", [&] { mixing.run({wave(2)}, {y}); }));
 }
+
+TEST_CASE("nodes become outputs, and a profile names them") {
+  const auto network = netc::Network::from_text("relu(name='cut') / scale(2.0)", {.inputs = {"B,2"}});
+  const netc::Network traced = network.with_outputs({"cut"});
+  CHECK(network.outputs().size() == 1);
+  CHECK(traced.outputs()[1].name == "cut");
+  CHECK(fails_with("did you mean `cut`", [&] { return network.with_outputs({"cutt"}); }));
+
+  const std::vector<float> x{-1, 3};
+  std::vector<float> y(2);
+  std::vector<float> cut(2);
+  const std::array<netc::InputView, 1> inputs{x};
+  const std::array<netc::OutputView, 2> outputs{y, cut};
+  const auto steps = netc::Session(traced).profile(inputs, outputs);
+  CHECK(y == std::vector<float>{0, 6});
+  CHECK(cut == std::vector<float>{0, 3});
+  CHECK(steps.at(0).nodes == std::vector<std::string>{"cut"});
+}
+
+TEST_CASE("rules rewrite the keys of a weights file") {
+  const std::string digits = NETC_SOURCE_DIR "/samples/digits.net";
+  const auto with_rule = [&](const char* kind, const char* text) {
+    const netc::Session session(netc::Network::load(digits, {.rules = {{kind, text}}}));
+  };
+  CHECK(fails_with("no error", [&] { with_rule("rename", "^nodes\\.n_="); }));
+  CHECK(fails_with("E_WEIGHTS", [&] { with_rule("ignore", "bias"); }));
+  CHECK(fails_with("E_USAGE", [&] { with_rule("drop", "bias"); }));
+}
+
+TEST_CASE("a summary comes in each format") {
+  const auto network = netc::Network::from_text("linear(3)", {.inputs = {"B,2"}});
+  CHECK(network.summary(false, "json").find(R"("parameters":9)") != std::string::npos);
+  CHECK(network.summary(false, "svg").starts_with("<svg"));
+  CHECK(fails_with("E_USAGE", [&] { return network.summary(false, "yaml"); }));
+}
+
+TEST_CASE("without a batch, the first run's is tuned for") {
+  const auto load = [](std::int64_t batch) {
+    return netc::Network::from_text("linear(700) / linear(4)", {.inputs = {"B,700"}, .seed = 0, .batch = batch});
+  };
+  netc::Session session(load(0));
+  const std::vector<float> x = wave(96 * 700);
+  std::vector<float> y(96 * 4);
+  session.run({std::span(x).first(0)}, {std::span(y).first(0)});
+  CHECK(session.tile() == 0);
+  session.run({x}, {y});
+  CHECK(session.tile() > 1);
+  CHECK(session.tile() == netc::Session(load(96)).tile());
+}

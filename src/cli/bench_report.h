@@ -1,13 +1,10 @@
 #pragma once
 
-// What `run`, `bench`, `init` and `export` print. Each function returns the exit status.
-
-#include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/console.h"
-#include "cli/job.h"
+#include "cli/job/job.h"
 
 namespace netc {
 
@@ -16,13 +13,12 @@ struct Timing {
   double min_us = 0;
   double p99_us = 0;
   Index runs = 0;
+  int threads = 1;
   std::string_view isa;
   std::vector<StepProfile> steps;  ///< With --profile. Each has its median time.
 };
 
-int report_run(const Job& job, const Options& options, const Console& console);
+/// It gives the exit status.
 int report_bench(const Job& job, const Timing& timing, const Options& options, const Console& console);
-int report_files(std::span<const std::string> paths, const Program& program, const Options& options,
-                 const Console& console);
 
 }  // namespace netc

@@ -2,7 +2,8 @@
 
 #include <memory>
 
-#include "cli/result.h"
+#include "cli/job/result.h"
+#include "cli/job/selection.h"
 
 namespace netc {
 

@@ -1,8 +1,10 @@
-#include "cli/preview.h"
+#include "cli/job/preview.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
+
+#include "base/number.h"
+#include "base/text.h"
 
 namespace netc {
 namespace {
@@ -28,9 +30,7 @@ std::string with_decimals(double value, int decimals, bool scientific) {
 int decimals_for(double value, DType dtype, bool scientific) {
   for (int decimals = 0; decimals <= kPrecision; ++decimals) {
     const std::string text = with_decimals(value, decimals, scientific);
-    double parsed = 0;
-    std::from_chars(text.data(), text.data() + text.size(), parsed);
-    if (rounded_to(dtype, parsed) == value) return decimals;
+    if (rounded_to(dtype, parse_number<double>(text).value_or(0)) == value) return decimals;
   }
   const std::string text = with_decimals(value, kPrecision, scientific);
   return scientific ? kPrecision : static_cast<int>(text.find_last_not_of('0') - text.find('.'));

@@ -1,4 +1,4 @@
-#include "cli/comparison.h"
+#include "cli/job/comparison.h"
 
 #include <algorithm>
 #include <cmath>

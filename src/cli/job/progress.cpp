@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "cli/job/progress.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,29 +1,21 @@
 #pragma once
 
-// What `run` and `bench` share: which rows go through which program, and who takes the results.
+// What `run` and `bench` share: which rows go through which network, and who takes the results.
 
 #include <memory>
-#include <span>
+#include <unordered_map>
 #include <vector>
 
-#include "cli/accuracy.h"
-#include "cli/comparison.h"
+#include "cli/job/accuracy.h"
+#include "cli/job/chunk.h"
+#include "cli/job/comparison.h"
+#include "cli/job/preview.h"
 #include "cli/options.h"
-#include "cli/preview.h"
-#include "engine/engine.h"
 #include "io/array_writer.h"
 #include "model/model.h"
+#include "model/value_names.h"
 
 namespace netc {
-
-/// Some examples' inputs and outputs, in the form that Runner takes.
-struct Chunk {
-  Index examples = 0;
-  std::vector<Tensor> inputs;
-  std::vector<Tensor> outputs;
-  std::vector<const void*> input_data;
-  std::vector<void*> output_data;
-};
 
 class Job {
  public:
@@ -31,21 +23,17 @@ class Job {
   explicit Job(const Options& options);
 
   [[nodiscard]] const Model& model() const { return model_; }
-  /// The network, with the nodes that are dumped or compared as further outputs.
-  [[nodiscard]] const Program& program() const { return program_; }
+  /// With the nodes that are dumped or compared as further outputs.
+  [[nodiscard]] const Network& network() const { return network_; }
   /// How many are to be run: B, or the part that --rows or --shard selects.
   [[nodiscard]] Index examples() const { return selection_.count; }
-  [[nodiscard]] int threads() const { return threads_; }
   /// Whether standard output carries an array, and so nothing else.
   [[nodiscard]] bool fills_standard_output() const;
 
-  /// Opens the output files and packs the weights.
-  Engine start();
+  /// Packs the weights and opens the output files.
+  Session start();
 
-  /// How many examples to take at a time, so that memory does not grow with the batch.
-  [[nodiscard]] Index examples_per_chunk(const Engine& engine) const;
-  [[nodiscard]] Chunk allocate(Index examples) const;
-  /// The next `chunk.examples` of each input that has a file.
+  /// The next examples of each input that has a file.
   void read(const Chunk& chunk);
   /// Writes, compares and scores the results.
   void take(const Chunk& chunk);
@@ -66,17 +54,17 @@ class Job {
 
   Result result_for(const Port& port);
   void plan_files();
+  void reject_shared_paths() const;
   void plan_comparisons(const NamedValue& expectation);
   void plan_accuracy(const NamedValue& labels);
-  [[nodiscard]] Port only_output(std::string_view flag, const std::string& path) const;
-  [[nodiscard]] Index bytes_per_example() const;
+  [[nodiscard]] Port port_for(std::string_view flag, const NamedValue& file) const;
 
   const Options& options_;
-  Model model_;
-  Program program_;
+  Network network_;
+  const Model& model_;
   Selection selection_;
-  int threads_ = options_.threads > 0 ? options_.threads : available_threads();
-  std::unordered_map<ValueId, size_t> slots_;  ///< Into `program_.outputs`.
+  std::unordered_map<ValueId, size_t> slots_;  ///< Into the network's outputs, and on into `further_outputs_`.
+  std::vector<std::string> further_outputs_;
   std::vector<File> files_;
   std::vector<Preview> previews_;
   std::vector<Comparison> comparisons_;

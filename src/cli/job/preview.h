@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/result.h"
+#include "base/tensor.h"
+#include "cli/job/result.h"
 
 namespace netc {
 

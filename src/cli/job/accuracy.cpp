@@ -1,4 +1,4 @@
-#include "cli/accuracy.h"
+#include "cli/job/accuracy.h"
 
 #include <algorithm>
 #include <cmath>

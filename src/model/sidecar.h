@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/request.h"
+
+namespace netc {
+
+/// HNDL's `model.json`, or a saved plan in its place. JSON without those fields declares nothing.
+PortFlags parse_sidecar(const std::string& path, std::string_view text);
+
+}  // namespace netc
