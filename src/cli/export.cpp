@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "io/binding.h"
-#include "io/onnx.h"
-#include "io/safetensors.h"
+#include "io/onnx/translate.h"
+#include "io/weights/binding.h"
+#include "io/weights/safetensors.h"
 #include "library/internals.h"
 #include "program/fresh_weights.h"
 #include "report/json.h"

@@ -1,4 +1,4 @@
-#include "io/binding.h"
+#include "io/weights/binding.h"
 #include "library/network_state.h"
 #include "model/value_names.h"
 #include "report/json.h"

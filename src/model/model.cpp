@@ -6,7 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "io/binding.h"
+#include "io/weights/binding.h"
 #include "model/contract.h"
 #include "model/sidecar.h"
 #include "pretrained/operator.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "graph/resolve.h"
-#include "io/array_file.h"
+#include "io/arrays/array_file.h"
 #include "model/ports.h"
 #include "pretrained/weights.h"
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "graph/resolve.h"
-#include "io/array_file.h"
+#include "io/arrays/array_file.h"
 #include "model/request.h"
 
 namespace netc {

@@ -9,7 +9,7 @@
 
 #include "base/diagnostic.h"
 #include "base/dtype.h"
-#include "io/key_rules.h"
+#include "io/weights/key_rules.h"
 
 namespace netc {
 

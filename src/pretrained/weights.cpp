@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "io/binding.h"
+#include "io/weights/binding.h"
 #include "pretrained/checkpoint.h"
 #include "pretrained/families.h"
 

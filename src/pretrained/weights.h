@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 
 namespace netc {
 

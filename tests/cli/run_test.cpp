@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/cli.h"
-#include "io/array_file.h"
+#include "io/arrays/array_file.h"
 #include "io/files.h"
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 
 namespace netc::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/npy_header.h"
+#include "io/arrays/npy_header.h"
 
 #include "fuzz.h"
 

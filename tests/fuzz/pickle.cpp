@@ -1,5 +1,5 @@
 #include "fuzz.h"
-#include "io/state_dict.h"
+#include "io/weights/state_dict.h"
 
 void netc::fuzz(std::string_view input) {
   const Pickle pickle = read_pickle(input, {});

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <thread>
 
-#include "io/array_file.h"
-#include "io/array_writer.h"
+#include "io/arrays/array_file.h"
+#include "io/arrays/array_writer.h"
 #include "io/files.h"
 
 namespace netc::testing {

@@ -1,9 +1,9 @@
-#include "io/binding.h"
+#include "io/weights/binding.h"
 
 #include <algorithm>
 
 #include "io/files.h"
-#include "io/key_rules.h"
+#include "io/weights/key_rules.h"
 
 namespace netc::testing {
 namespace {

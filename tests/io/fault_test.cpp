@@ -6,10 +6,10 @@
 
 #include <csignal>
 
-#include "io/array_writer.h"
+#include "io/arrays/array_writer.h"
 #include "io/files.h"
 #include "io/signals.h"
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 
 namespace netc::testing {
 namespace {

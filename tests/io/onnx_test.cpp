@@ -1,12 +1,11 @@
 // The structure of exported files. tools/oracles/check_onnx.py checks their values, in ONNX Runtime.
 
-#include "io/onnx.h"
-
 #include <algorithm>
 #include <cmath>
 #include <protozero/pbf_reader.hpp>
 
 #include "io/files.h"
+#include "io/onnx/translate.h"
 #include "program/builder.h"
 #include "program/fresh_weights.h"
 

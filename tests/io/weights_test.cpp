@@ -1,6 +1,6 @@
 #include "io/files.h"
-#include "io/safetensors.h"
-#include "io/weights_file.h"
+#include "io/weights/safetensors.h"
+#include "io/weights/weights_file.h"
 
 namespace netc::testing {
 namespace {

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "graph/resolve.h"
-#include "io/binding.h"
 #include "io/files.h"
-#include "io/safetensors.h"
+#include "io/weights/binding.h"
+#include "io/weights/safetensors.h"
 #include "ops/engine_run.h"
 #include "ops/noise.h"
 #include "pretrained/operator.h"

@@ -11,7 +11,7 @@
 #include "cli/job/comparison.h"
 #include "cli/job/preview.h"
 #include "cli/options.h"
-#include "io/array_writer.h"
+#include "io/arrays/array_writer.h"
 #include "model/model.h"
 #include "model/value_names.h"
 

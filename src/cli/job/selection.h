@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "io/array_file.h"
+#include "io/arrays/array_file.h"
 
 namespace netc {
 

@@ -1,11 +1,11 @@
-#include "io/array_file.h"
+#include "io/arrays/array_file.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "io/bytes.h"
-#include "io/zip_reader.h"
+#include "io/zip/zip_reader.h"
 
 namespace netc {
 namespace {

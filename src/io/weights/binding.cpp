@@ -1,11 +1,11 @@
-#include "io/binding.h"
+#include "io/weights/binding.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "io/mismatch.h"
 #include "io/origin.h"
 #include "io/output_file.h"
+#include "io/weights/mismatch.h"
 
 namespace netc {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/onnx_graph.h"
+#include "io/onnx/graph.h"
 #include "program/program.h"
 
 namespace netc::onnx {

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "io/npy_header.h"
+#include "io/arrays/npy_header.h"
 
 namespace netc {
 

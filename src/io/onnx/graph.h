@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 
 namespace netc::onnx {
 

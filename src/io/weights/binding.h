@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 #include "program/program.h"
 
 namespace netc {

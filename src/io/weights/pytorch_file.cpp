@@ -1,7 +1,7 @@
-#include "io/pytorch_file.h"
+#include "io/weights/pytorch_file.h"
 
 #include "io/bytes.h"
-#include "io/state_dict.h"
+#include "io/weights/state_dict.h"
 
 namespace netc {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/mismatch.h"
+#include "io/weights/mismatch.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "io/onnx_graph.h"
+#include "io/onnx/graph.h"
 
 #include <filesystem>
 #include <optional>

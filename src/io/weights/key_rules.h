@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 
 namespace netc {
 

@@ -1,4 +1,4 @@
-#include "io/key_rules.h"
+#include "io/weights/key_rules.h"
 
 #include <algorithm>
 #include <array>

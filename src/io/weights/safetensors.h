@@ -10,7 +10,7 @@
 
 #include "io/input_file.h"
 #include "io/output_file.h"
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 
 namespace netc {
 

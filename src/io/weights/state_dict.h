@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "io/pickle.h"
-#include "io/weights_file.h"
+#include "io/weights/pickle.h"
+#include "io/weights/weights_file.h"
 
 namespace netc {
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "io/onnx_rules.h"
+#include "io/onnx/rules.h"
 
 namespace netc::onnx {
 namespace {

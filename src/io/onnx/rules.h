@@ -2,7 +2,7 @@
 
 // One rule for each primitive, which adds its ONNX operators to a graph and names the result.
 
-#include "io/onnx_graph.h"
+#include "io/onnx/graph.h"
 #include "program/program.h"
 
 namespace netc::onnx {

@@ -1,12 +1,12 @@
-#include "io/onnx.h"
+#include "io/onnx/translate.h"
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "io/binding.h"
-#include "io/onnx_rules.h"
+#include "io/onnx/rules.h"
+#include "io/weights/binding.h"
 
 namespace netc::onnx {
 namespace {

@@ -1,4 +1,4 @@
-#include "io/state_dict.h"
+#include "io/weights/state_dict.h"
 
 #include <algorithm>
 #include <array>

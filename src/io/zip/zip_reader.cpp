@@ -1,11 +1,11 @@
-#include "io/zip_reader.h"
+#include "io/zip/zip_reader.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <limits>
 
-#include "io/libzip.h"
+#include "io/zip/libzip.h"
 
 namespace netc {
 

@@ -1,12 +1,12 @@
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 
 #include <filesystem>
 #include <unordered_set>
 
-#include "io/array_file.h"
+#include "io/arrays/array_file.h"
 #include "io/bytes.h"
-#include "io/pytorch_file.h"
-#include "io/safetensors.h"
+#include "io/weights/pytorch_file.h"
+#include "io/weights/safetensors.h"
 
 namespace netc {
 namespace {

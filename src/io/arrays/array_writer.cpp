@@ -1,11 +1,11 @@
-#include "io/array_writer.h"
+#include "io/arrays/array_writer.h"
 
 #include <algorithm>
 #include <exception>
 
+#include "io/arrays/npy_header.h"
 #include "io/input_file.h"
-#include "io/libzip.h"
-#include "io/npy_header.h"
+#include "io/zip/libzip.h"
 
 namespace netc {
 namespace {

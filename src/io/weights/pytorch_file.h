@@ -2,8 +2,8 @@
 
 // The two containers of torch.save, each a pickle and the storages that it refers to.
 
-#include "io/weights_file.h"
-#include "io/zip_reader.h"
+#include "io/weights/weights_file.h"
+#include "io/zip/zip_reader.h"
 
 namespace netc {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "io/onnx_rules.h"
+#include "io/onnx/rules.h"
 
 namespace netc::onnx {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/diagnostic.h"
-#include "io/weights_file.h"
+#include "io/weights/weights_file.h"
 
 namespace netc {
 
