@@ -25,6 +25,7 @@ std::string_view name_of(Code code) {
     case Code::Resource: return "E_RESOURCE";
     case Code::Data: return "E_DATA";
     case Code::Weights: return "E_WEIGHTS";
+    case Code::Budget: return "E_BUDGET";
     case Code::Usage: return "E_USAGE";
     case Code::Io: return "E_IO";
   }
@@ -37,8 +38,12 @@ Diagnostic& Diagnostic::note(std::string text, Span at) {
 }
 
 Diagnostic& Diagnostic::help(std::string text) {
-  notes.push_back({std::move(text), {}, true});
+  if (!text.empty()) notes.push_back({std::move(text), {}, true});
   return *this;
+}
+
+void fail_at(Span span, Code code, std::string message, std::string_view help) {
+  throw Failure(Diagnostic{code, std::move(message), {}, span}.help(std::string(help)));
 }
 
 }  // namespace netc

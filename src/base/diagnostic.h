@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <exception>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,6 +33,7 @@ enum class Code : std::uint8_t {
   Resource,        ///< Past a limit.
   Data,            ///< An array is damaged, or holds values that its port cannot take.
   Weights,         ///< A weights file is damaged, or does not fit the network.
+  Budget,          ///< A network costs more than `netc check` was told to allow.
   Usage,           ///< The command line is wrong.
   Io,              ///< A file cannot be opened, read or written.
 };
@@ -46,6 +46,11 @@ struct Span {
   int line = 0;  ///< 0: nowhere in particular.
   int column = 0;
   int length = 0;
+
+  /// From here to the end of `last`, if that is on the same line.
+  [[nodiscard]] Span through(Span last) const {
+    return last.line == line ? Span{line, column, last.column + last.length - column} : *this;
+  }
 };
 
 struct Note {
@@ -62,6 +67,7 @@ struct Diagnostic {
   std::vector<Note> notes;
 
   Diagnostic& note(std::string text, Span at = {});
+  /// Empty text adds nothing.
   Diagnostic& help(std::string text);
 };
 
@@ -79,5 +85,8 @@ template <class... Args>
 [[noreturn]] void fail(Code code, fmt::format_string<const Args&...> pattern, const Args&... arguments) {
   throw Failure(Diagnostic{code, formatted<Args...>(pattern, arguments...)});
 }
+
+/// The same for a mistake at a place in a script.
+[[noreturn]] void fail_at(Span span, Code code, std::string message, std::string_view help = {});
 
 }  // namespace netc

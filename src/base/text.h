@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace netc {
 
@@ -19,15 +20,36 @@ std::string formatted(fmt::format_string<const Args&...> pattern, const Args&...
 #endif
 }
 
-template <class Range>
-std::string join(const Range& items, std::string_view separator) {
+/// What `spell` gives for each item, with `separator` between them.
+template <class Range, class Spell>
+std::string join(const Range& items, std::string_view separator, Spell spell) {
   std::string text;
   std::string_view gap;
   for (const auto& item : items) {
-    text += formatted("{}{}", gap, item);
+    text += formatted("{}{}", gap, spell(item));
     gap = separator;
   }
   return text;
 }
+
+template <class Range>
+std::string join(const Range& items, std::string_view separator) {
+  return join(items, separator, [](const auto& item) -> const auto& { return item; });
+}
+
+/// The `field` of each item.
+template <class Items, class Field>
+std::vector<std::string_view> words_in(const Items& items, Field field) {
+  std::vector<std::string_view> words;
+  words.reserve(items.size());
+  for (const auto& item : items) words.emplace_back(item.*field);
+  return words;
+}
+
+/// "a b" -> {"a", "b"}
+std::vector<std::string_view> words_of(std::string_view text);
+
+/// Whether `word` is one of `words`, which spaces separate.
+bool is_one_of(std::string_view word, std::string_view words);
 
 }  // namespace netc

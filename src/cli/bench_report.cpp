@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/wording.h"
 #include "cli/job/verdicts.h"
 #include "report/table.h"
 

@@ -4,10 +4,11 @@
 #include <filesystem>
 #include <unordered_set>
 
+#include "base/wording.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "library/internals.h"
-#include "report/table.h"
+#include "report/json.h"
 
 namespace netc {
 namespace {
@@ -49,7 +50,7 @@ void hold_to_budget(const Model& model, Index Costs::*cost, std::optional<Index>
   if (!budget || total <= *budget) return;
   const Node& dearest =
       *std::ranges::max_element(model.graph().nodes, {}, [&](const Node& node) { return node.costs.*cost; });
-  result.diagnostics.push_back({Code::Resource,
+  result.diagnostics.push_back({Code::Budget,
                                 formatted("the network has {} {}, which is {} over the budget of {}",
                                           with_commas(total), noun, with_commas(total - *budget), with_commas(*budget)),
                                 result.path, dearest.span});

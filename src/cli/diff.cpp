@@ -3,6 +3,8 @@
 #include "cli/commands.h"
 #include "library/internals.h"
 #include "report/difference.h"
+#include "report/difference_text.h"
+#include "report/json.h"
 
 namespace netc {
 

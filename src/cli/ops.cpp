@@ -1,6 +1,8 @@
+#include "base/wording.h"
 #include "cli/commands.h"
 #include "lang/spelling.h"
 #include "pretrained/operator.h"
+#include "report/json.h"
 #include "report/reference.h"
 
 namespace netc {

@@ -5,14 +5,9 @@
 
 #include "base/text.h"
 #include "lang/literals.h"
-#include "lang/spelling.h"
 
 namespace netc {
 namespace {
-
-std::string tuple_text(const std::vector<std::string>& items) {
-  return formatted("({}{})", join(items, ", "), items.size() == 1 ? "," : "");
-}
 
 struct Speller {
   std::string operator()(std::monostate /*open*/) const { return "?"; }
@@ -40,6 +35,10 @@ Arg with(Arg arg, Field Arg::*field, Setting value) {
 Arg defaulted(Arg arg) { return with(arg, &Arg::presence, Arg::Defaulted); }
 
 }  // namespace
+
+std::string tuple_text(std::span<const std::string> items) {
+  return formatted("({}{})", join(items, ", "), items.size() == 1 ? "," : "");
+}
 
 std::string to_string(const ArgValue& value) { return std::visit(Speller{}, value); }
 
@@ -89,14 +88,21 @@ std::string_view Arg::type_name() const {
   return {};
 }
 
-std::string Arg::range_text() const {
+std::string Arg::range_text(bool with_extent_limit) const {
   std::vector<std::string> bounds;
   if (min != -kUnbounded) bounds.push_back(formatted("{} {}", min_excluded ? "above" : "at least", min));
-  if (max != kUnbounded) bounds.push_back(formatted("{} {}", max_excluded ? "below" : "at most", max));
-  std::vector<std::string> words;
-  for (const std::string_view word : words_of(choices)) words.push_back(string_literal(word));
+  if (max != kUnbounded && (max != kMaxExtent || with_extent_limit)) {
+    bounds.push_back(formatted("{} {}", max_excluded ? "below" : "at most", max));
+  }
+  const std::vector<std::string_view> words = words_of(choices);
   if (words.empty()) return join(bounds, " and ");
-  return bounds.empty() ? "one of " + join(words, ", ") : join(bounds, " and ") + ", or " + join(words, " or ");
+  if (bounds.empty()) return "one of " + join(words, ", ", string_literal);
+  return join(bounds, " and ") + ", or " + join(words, " or ", string_literal);
+}
+
+std::string Arg::values_text() const {
+  const std::string range = range_text();
+  return formatted("{}{}{}", type_name(), range.empty() ? "" : ", ", range);
 }
 
 namespace arg {
@@ -124,7 +130,7 @@ std::size_t Args::position(std::string_view name) const {
 }
 
 bool Args::declares(std::string_view name) const { return std::ranges::count(declared_, name, &Arg::name) > 0; }
-bool Args::has(std::string_view name) const { return !std::holds_alternative<std::monostate>(value(name)); }
+bool Args::has(std::string_view name) const { return !is_open(value(name)); }
 
 bool Args::is(std::string_view name, std::string_view word) const {
   const auto* held = std::get_if<std::string>(&value(name));

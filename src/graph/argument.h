@@ -15,12 +15,20 @@ namespace netc {
 
 constexpr Index kMaxExtent = (Index{1} << 31) - 1;
 
+/// The argument in which an operator with any number of inputs finds how many it has. Scripts need not give it.
+constexpr std::string_view kInputCount = "input_count";
+
 /// An argument's value. A pair is a list of two. An inferable argument holds std::monostate until it is inferred.
 using ArgValue =
     std::variant<std::monostate, bool, Index, double, std::string, std::vector<Index>, std::vector<std::string>>;
 
 /// As a script would spell it: `True`, `1e-05`, `"gelu"`, `(3, 3)`, or `?` for an open one.
 std::string to_string(const ArgValue& value);
+
+inline bool is_open(const ArgValue& value) { return std::holds_alternative<std::monostate>(value); }
+
+/// "(a, b)", or "(a,)"
+std::string tuple_text(std::span<const std::string> items);
 
 /// Declares one argument of an operator. Unless it says otherwise, it is required and keyword-only.
 ///
@@ -64,12 +72,17 @@ struct Arg {
   /// spectral norm is found too. `path` may list several, separated by spaces: the first that is stored counts.
   [[nodiscard]] Arg inferable(std::string_view path, int axis, std::string_view factor = {}) const;
 
+  /// Whether it only repeats what the node's inputs show, such as `in_features`.
+  [[nodiscard]] bool follows_from_inputs() const { return presence == Inferable && !is_positional; }
   /// std::monostate unless the presence is Defaulted.
   [[nodiscard]] ArgValue default_value() const;
   /// For people: "integer", "integer or pair", ...
   [[nodiscard]] std::string_view type_name() const;
-  /// For people: "at least 0 and below 1", "one of "none", "tanh"", or nothing.
-  [[nodiscard]] std::string range_text() const;
+  /// For people: "at least 0 and below 1", "one of "none", "tanh"", or nothing. The limit that every extent has
+  /// is left out, unless it is asked for.
+  [[nodiscard]] std::string range_text(bool with_extent_limit = false) const;
+  /// The two together: "integer, at least 1".
+  [[nodiscard]] std::string values_text() const;
 };
 
 namespace arg {

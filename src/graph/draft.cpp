@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lang/spelling.h"
+#include "base/wording.h"
 
 namespace netc {
 
@@ -44,7 +44,7 @@ std::string Draft::port_text(int node, TensorId tensor) const {
   return formatted("{} `{}`", noun, std::ranges::find(ports, tensor, &Link::tensor)->name);
 }
 
-std::string Draft::origin_text(const PortDecl& port) { return port.origin.empty() ? "the declared port" : port.origin; }
+std::string origin_text(const PortDecl& port) { return port.origin.empty() ? "the declared port" : port.origin; }
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name[0] >= 'a' && name[0] <= 'z' &&

@@ -1,6 +1,6 @@
 #pragma once
 
-// A graph on its way to being resolved, and the stages that it passes through.
+// A graph on its way to being resolved. resolve.cpp lists the stages that it passes through.
 
 #include <string_view>
 #include <unordered_map>
@@ -43,6 +43,7 @@ struct NodeDraft {
   const Signature* signature = nullptr;
   int frame = -1;
   std::vector<Span> argument_spans;  ///< Where the call gives each of op->args, if it does.
+  std::vector<int> from_weights;     ///< The arguments that stored weights settled.
   std::string_view variable;         ///< The first that was assigned one of its results.
   std::vector<InitSetting> init;
   std::vector<const Expr*> trainable;
@@ -50,6 +51,9 @@ struct NodeDraft {
   std::vector<std::pair<int, const Tie*>> tied_by;  ///< Other nodes, with their ties to this one.
   bool failed = false;                              ///< It has a diagnostic, so later stages leave it alone.
 };
+
+/// What a failed call gives. No node makes it and nothing is known of it, so it causes no further errors.
+inline bool is_stand_in(const GraphTensor& tensor) { return tensor.port < 0; }
 
 struct Draft {
   Contract contract;  ///< With at least one input and one output.
@@ -59,7 +63,7 @@ struct Draft {
   std::vector<Frame> frames;
   std::unordered_map<const OpDef*, Signature> signatures;
   DiagnosticList diagnostics;
-  /// A call failed to become a node. Its results are stand-ins: tensors that no node makes, whose port is -1.
+  /// A call failed to become a node, so its results are stand-ins.
   bool has_holes = false;
 
   /// Records a mistake in a call, with the loops and macros that led to it. The diagnostic stays on the call's line.
@@ -72,20 +76,12 @@ struct Draft {
 
   /// For messages: "its input", "input `b`", "its result".
   [[nodiscard]] std::string port_text(int node, TensorId tensor) const;
-  /// For messages: "`--input B,32`".
-  [[nodiscard]] static std::string origin_text(const PortDecl& port);
 };
+
+/// For messages: "`--input B,32`".
+std::string origin_text(const PortDecl& port);
 
 /// Whether a node or a port of the network may have this name.
 bool is_plain_name(std::string_view name);
-
-/// Runs the script, making its nodes and selecting the outputs. Throws past a limit.
-void expand(Draft& draft, const SyntaxTree& tree);
-/// Finds tied nodes and puts them first, and rejects what does not reach an output.
-void check_wiring(Draft& draft);
-void assign_dtypes(Draft& draft);
-void infer_shapes(Draft& draft);
-/// Builds the program, and applies `tie`, `init` and `trainable` to its weights. Throws past a limit.
-void lower(Draft& draft);
 
 }  // namespace netc

@@ -1,4 +1,4 @@
-// Runs a script: loops unroll, macros expand, and each call of an operator becomes a node.
+#include "graph/expand.h"
 
 #include <algorithm>
 #include <optional>
@@ -6,7 +6,10 @@
 #include <unordered_set>
 #include <utility>
 
-#include "graph/call.h"
+#include "base/wording.h"
+#include "graph/bind_arguments.h"
+#include "graph/bind_inputs.h"
+#include "graph/bind_settings.h"
 #include "graph/node_names.h"
 #include "lang/spelling.h"
 
@@ -62,7 +65,7 @@ class Variables {
 class Expander {
  public:
   explicit Expander(Draft& draft) : draft_(draft), graph_(draft.graph), current_(graph_.inputs[0].tensor) {
-    for (const Link& input : graph_.inputs) variables_.set(input.name, Operand{Operand::Tensor, {}, {input.tensor}});
+    for (const Link& input : graph_.inputs) variables_.set(input.name, Operand::of(input.tensor));
   }
 
   /// Gives a value if a `return` ends it.
@@ -129,7 +132,7 @@ class Expander {
 
   [[nodiscard]] Operand current() const {
     static const Expr kNone;
-    return current_ ? Operand{Operand::Tensor, {}, {*current_}} : Operand{Operand::Literal, &kNone};
+    return current_ ? Operand::of(*current_) : Operand::of(kNone);
   }
 
   TensorId new_tensor(int node, int port) {
@@ -137,7 +140,6 @@ class Expander {
     return static_cast<TensorId>(graph_.tensors.size()) - 1;
   }
 
-  /// The result of a call that failed. Nothing is known of it, so it causes no further errors.
   Operand stand_in() {
     draft_.has_holes = true;
     current_ = new_tensor(-1, -1);
@@ -174,7 +176,7 @@ class Expander {
     const bool over_tuple = s.value.kind == Expr::Tuple;
     std::optional<Operand> returned;
     for (Index i = 0; i < s.repeats && !returned; ++i) {
-      if (over_tuple) variables_.set(s.target.text, Operand{Operand::Literal, &s.value.items[i]});
+      if (over_tuple) variables_.set(s.target.text, Operand::of(s.value.items[i]));
       enter({.span = s.span, .iteration = i, .repeats = s.repeats});
       names_.iterations.push_back(i);
       returned = run(s.body);
@@ -190,13 +192,13 @@ class Expander {
     const std::vector<Expr>& names = s.target.items;
     const bool fits = value.kind == Operand::Tuple && value.tensors.size() == names.size();
     const bool reported = value.kind == Operand::Undefined ||
-                          (value.kind == Operand::Tensor && graph_.tensors[value.tensors[0]].port < 0);
+                          (value.kind == Operand::Tensor && is_stand_in(graph_.tensors[value.tensors[0]]));
     if (!fits && !reported) {
       const std::string count = count_of(std::ssize(names), "name");
       report({Code::OutputArity, formatted("cannot unpack {} into {}", describe(value), count)}, s.span);
     }
     for (std::size_t i = 0; i < names.size(); ++i) {
-      bind(names[i], {Operand::Tensor, {}, {fits ? value.tensors[i] : new_tensor(-1, -1)}});
+      bind(names[i], Operand::of(fits ? value.tensors[i] : new_tensor(-1, -1)));
     }
     spend(std::ssize(names), s.span);
   }
@@ -220,9 +222,9 @@ class Expander {
       case Expr::UnknownCall: return call(expr);
       case Expr::Tuple: {
         const auto is_literal = [](const Expr& item) { return item.kind < Expr::Name; };
-        return std::ranges::all_of(expr.items, is_literal) ? Operand{Operand::Literal, &expr} : tuple(expr);
+        return std::ranges::all_of(expr.items, is_literal) ? Operand::of(expr) : tuple(expr);
       }
-      default: return {Operand::Literal, &expr};
+      default: return Operand::of(expr);
     }
   }
 
@@ -232,7 +234,7 @@ class Expander {
       return *value;
     }
     if (const auto found = constants_.find(name.text); found != constants_.end()) {
-      return {Operand::Literal, found->second};
+      return Operand::of(*found->second);
     }
     if (draft_.diagnostics.wants(Code::Name, name.span)) report(undefined(name), name.span);
     return {};
@@ -319,7 +321,7 @@ class Expander {
     NodeDraft extras{&signature, frame_};
     const std::optional<Given> name = take_keyword(given, "name");
     bind_settings(given, node, extras);
-    bind_inputs(given, current_ ? &*current_ : nullptr, node, extras);
+    bind_inputs(given, current_, signature, node);
     node.named = name.has_value();
     node.name = names_.claim(name, position, expr.span);
     spend(std::ssize(node.name) / 16, expr.span);
@@ -365,7 +367,6 @@ void expand(Draft& draft, const SyntaxTree& tree) {
     expander.run(tree.statements);
     expander.select_outputs();
   } catch (const Overrun& overrun) {
-    draft.has_holes = true;
     throw Failure(overrun.diagnostic);
   }
 }

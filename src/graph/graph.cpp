@@ -4,12 +4,21 @@
 
 namespace netc {
 
-const OpDef* find_op(Catalogue catalogue, std::string_view name) {
-  const auto found = std::ranges::find(catalogue, name, &OpDef::name);
-  return found == catalogue.end() ? nullptr : &*found;
-}
-
 bool GraphTensor::resolved() const { return !shape.empty() && std::ranges::count(shape, kUnknown) == 0; }
+
+bool Graph::fully_counted() const { return nodes.empty() ? ok() : std::ranges::all_of(nodes, &Node::lowered); }
+
+std::optional<double> Graph::output_bytes(const Node& node) const {
+  double total = 0;
+  for (const Link& output : node.outputs) {
+    const GraphTensor& tensor = tensors[output.tensor];
+    if (!tensor.resolved()) return std::nullopt;
+    double bytes = static_cast<double>(size_of(tensor.dtype)) / static_cast<double>(std::max<Index>(batch, 1));
+    for (const Index extent : tensor.shape) bytes *= static_cast<double>(extent);
+    total += bytes;
+  }
+  return total;
+}
 
 bool Graph::is_chain() const {
   if (inputs.size() != 1 || outputs.size() != 1) return false;
@@ -22,23 +31,17 @@ bool Graph::is_chain() const {
   return outputs[0].tensor == previous;
 }
 
-std::string Graph::extent_text(TensorId tensor, int axis) const {
-  const Index extent = tensors[tensor].shape[axis];
+std::string Graph::extent_text(Index extent, int axis) const {
   if (extent == kUnknown) return "?";
-  return axis == 0 ? batch_text(extent) : std::to_string(extent);
-}
-
-std::string Graph::batch_text(Index extent) const {
-  if (!symbolic_batch) return std::to_string(extent);
+  if (axis > 0 || !symbolic_batch) return std::to_string(extent);
   return extent == 1 ? "B" : formatted("{}*B", extent);
 }
 
 std::string Graph::shape_text(TensorId tensor) const {
-  const int rank = static_cast<int>(tensors[tensor].shape.size());
-  if (rank == 0) return "?";
-  std::string text;
-  for (int axis = 0; axis < rank; ++axis) text.append(axis == 0 ? "[" : ", ").append(extent_text(tensor, axis));
-  return text + "]";
+  const Shape& shape = tensors[tensor].shape;
+  if (shape.empty()) return "?";
+  int axis = 0;
+  return "[" + join(shape, ", ", [&](Index extent) { return extent_text(extent, axis++); }) + "]";
 }
 
 }  // namespace netc

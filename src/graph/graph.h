@@ -2,7 +2,9 @@
 
 // A network as its script describes it: named nodes joined by tensors, resolved as far as it could be.
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/diagnostic.h"
@@ -14,6 +16,10 @@ namespace netc {
 
 /// An extent that nothing has settled.
 constexpr Index kUnknown = 0;
+
+/// The names of ports that are declared without one.
+constexpr std::string_view kDefaultInput = "x";
+constexpr std::string_view kDefaultOutput = "output";
 
 struct GraphTensor {
   Shape shape;  ///< Empty while the rank is unknown. shape[0] is a count, or k in k*B: see Graph::symbolic_batch.
@@ -43,8 +49,9 @@ struct Node {
   std::string init_text;  ///< `init` and `trainable` in one spelling, for comparing. Empty if the call has none.
   std::string trainable_text;
 
-  bool lowered = false;  ///< If not, `costs` is unknown.
+  bool lowered = false;  ///< If not, what follows is unknown.
   Costs costs;
+  double weight_bytes = 0;  ///< With buffers, and without tensors that are tied to earlier ones.
 
   [[nodiscard]] Args args() const { return {op->args, values, policy}; }
 };
@@ -59,18 +66,21 @@ struct Graph {
 
   /// Program::nodes matches `nodes`. With diagnostics it holds the weights of the lowered nodes, but cannot run.
   Program program;
+  Costs costs;  ///< Of the lowered nodes together.
   /// With a concrete batch, the B at which the program has those extents: their greatest common divisor. Else 0.
   Index batch = 0;
 
   std::vector<Diagnostic> diagnostics;  ///< In the order of the script.
 
   [[nodiscard]] bool ok() const { return diagnostics.empty(); }
+  /// Whether every node was lowered, so that `costs` is the whole network's.
+  [[nodiscard]] bool fully_counted() const;
+  /// The bytes of a node's results, for one example. Nothing while a shape is open.
+  [[nodiscard]] std::optional<double> output_bytes(const Node& node) const;
   /// Whether one input passes through one node after another, each with one input and one plain output.
   [[nodiscard]] bool is_chain() const;
   /// "B", "2*B", "64" or "?"
-  [[nodiscard]] std::string extent_text(TensorId tensor, int axis) const;
-  /// "2*B" for 2, or with a concrete batch, "2".
-  [[nodiscard]] std::string batch_text(Index extent) const;
+  [[nodiscard]] std::string extent_text(Index extent, int axis) const;
   /// "[B, 64]", "[2*B, ?]", or "?" if the rank is unknown.
   [[nodiscard]] std::string shape_text(TensorId tensor) const;
 };

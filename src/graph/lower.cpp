@@ -1,10 +1,10 @@
-// Lowers node by node, so that a graph with mistakes still has the weights and costs of its sound nodes.
+#include "graph/lower.h"
 
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
 
-#include "graph/call.h"
+#include "base/wording.h"
 #include "lang/spelling.h"
 
 namespace netc {
@@ -99,16 +99,16 @@ class Lowerer {
       if (code == Code::Schema || !each.is_buffer) paths.emplace_back(each.path);
     }
     const Node& owner = graph_.nodes[node];
-    reject(code, span,
-           formatted("the `{}` named {} has no weight {}{}", owner.op->name, code_quote(owner.name), code_quote(path),
-                     did_you_mean(path, paths)),
-           paths.empty() ? "it has no weights at all" : "it has " + quoted_list(paths, "and"));
+    fail_at(span, code,
+            formatted("the `{}` named {} has no weight {}{}", owner.op->name, code_quote(owner.name), code_quote(path),
+                      did_you_mean(path, paths)),
+            paths.empty() ? "it has no weights at all" : "it has " + quoted_list(paths, "and"));
   }
 
   WeightDecl& parameter(int node, const Expr& entry, Code code) {
     std::vector<WeightDecl>& weights = graph_.program.weights;
     WeightDecl& found = weights[weight(node, entry.key, entry.key_span, code)];
-    if (found.is_buffer) reject(code, entry.key_span, code_quote(entry.key) + " is a buffer, not a parameter");
+    if (found.is_buffer) fail_at(entry.key_span, code, code_quote(entry.key) + " is a buffer, not a parameter");
     return found.alias_of < 0 ? found : weights[found.alias_of];
   }
 
@@ -133,8 +133,8 @@ class Lowerer {
   void apply(int node, const InitSetting& init) {
     WeightDecl& target = parameter(node, *init.entry, Code::Initialization);
     if (init.initializer.needs_matrix() && target.shape.size() < 2) {
-      reject(Code::Initialization, init.entry->span,
-             formatted("this initialiser needs a matrix, but `{}` is {}", init.entry->key, to_string(target.shape)));
+      fail_at(init.entry->span, Code::Initialization,
+              formatted("this initialiser needs a matrix, but `{}` is {}", init.entry->key, to_string(target.shape)));
     }
     target.initializer = init.initializer;
     target.has_init = true;
@@ -142,11 +142,12 @@ class Lowerer {
 
   void record_costs() {
     const std::vector<Costs> costs = costs_by_node(graph_.program);
-    Costs total;  // Added up here so that no report can overflow.
-    for (const Costs& each : costs) {
-      total = {checked_add(total.parameters, each.parameters), checked_add(total.macs, each.macs)};
-    }
     for (std::size_t node = 0; node < costs.size(); ++node) graph_.nodes[node].costs = costs[node];
+    for (const WeightDecl& each : graph_.program.weights) {
+      if (each.alias_of >= 0) continue;
+      graph_.nodes[each.node].weight_bytes += static_cast<double>(element_count(each.shape)) * size_of(each.dtype);
+    }
+    graph_.costs = total_costs(graph_.program);
   }
 
   Draft& draft_;

@@ -1,6 +1,7 @@
 #include "graph/node_names.h"
 
-#include "lang/spelling.h"
+#include "base/wording.h"
+#include "graph/draft.h"
 
 namespace netc {
 namespace {
@@ -18,13 +19,12 @@ void require_free(const std::string& name, const std::unordered_map<std::string,
 
 std::string NodeNames::with_iterations(const Given& name) {
   const Span span = name.written->span;
-  const Expr* value = name.value.literal;
-  if (value == nullptr || value->kind != Expr::Text) {
-    reject(Code::Name, span, "`name` must be a string, not " + describe(name.value));
+  if (!name.value.holds(Expr::Text)) {
+    fail_at(span, Code::Name, "`name` must be a string, not " + describe(name.value));
   }
-  std::string result(value->text);
+  std::string result(name.value.literal->text);
   if (!is_plain_name(result)) {
-    reject(Code::Name, span, "a node cannot be named " + code_quote(result), std::string(kNameForm));
+    fail_at(span, Code::Name, "a node cannot be named " + code_quote(result), kNameForm);
   }
 
   // HNDL makes these two checks without the prefix.
@@ -42,8 +42,8 @@ std::string NodeNames::with_iterations(const Given& name) {
 std::string NodeNames::claim(const std::optional<Given>& name, Index position, Span span) {
   std::string result = prefix + (name ? with_iterations(*name) : "n" + std::to_string(position));
   if (!is_plain_name(result)) {
-    reject(Code::Name, span, "a node cannot be named " + code_quote(result),
-           formatted("it is named after its macro, so there too {}", kNameForm));
+    fail_at(span, Code::Name, "a node cannot be named " + code_quote(result),
+            formatted("it is named after its macro, so there too {}", kNameForm));
   }
   require_free(result, taken_, name ? name->written->span : span);
   taken_.emplace(result, span);

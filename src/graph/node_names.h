@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph/call.h"
+#include "graph/operand.h"
 
 namespace netc {
 

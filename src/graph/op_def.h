@@ -2,7 +2,6 @@
 
 // What an operator is. Its parameters, costs and reference page all follow from this one definition.
 
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -86,6 +85,9 @@ struct OpDef {
   std::vector<Value> (*lower_many)(Lowering&) = nullptr;
 
   std::vector<Example> examples;
+
+  /// Of the arguments that may be given by position, in order.
+  [[nodiscard]] std::vector<std::string_view> positional_names() const;
 };
 
 using Catalogue = std::span<const OpDef>;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/solver.h"
+#include "graph/facts.h"
 
 namespace netc {
 namespace {
@@ -15,8 +15,6 @@ Index saturated(Wide value) {
   return static_cast<Index>(std::clamp<Wide>(value, -kLimit, kLimit));
 }
 
-const Node& node_of(const Solver& solver, int node) { return solver.draft().graph.nodes[node]; }
-
 std::vector<Slot> slots_of(const std::vector<Link>& links) {
   std::vector<Slot> slots;
   slots.reserve(links.size());
@@ -24,23 +22,16 @@ std::vector<Slot> slots_of(const std::vector<Link>& links) {
   return slots;
 }
 
-/// With its axis counted from 0, if the tensor is known to have it.
-std::optional<Dim> located(const Solver& solver, std::optional<Dim> dim) {
-  if (!dim) return {};
-  const int rank = static_cast<int>(solver.shape(dim->tensor).size());
-  if (dim->axis < 0) dim->axis += rank;
-  return dim->axis >= 0 && dim->axis < rank ? dim : std::nullopt;
-}
-
 }  // namespace
 
-Rule::Rule(Solver& solver, int node) : Args(node_of(solver, node).args()), solver_(solver), node_(node) {}
+Rule::Rule(Facts& facts, int node, bool first_visit)
+    : Args(facts.graph.nodes[node].args()), facts_(facts), node_(node), first_visit_(first_visit) {}
 
-std::string_view Rule::op_name() const { return node_of(solver_, node_).op->name; }
-Slot Rule::in(int port) const { return {node_of(solver_, node_).inputs[port].tensor}; }
-Slot Rule::out(int port) const { return {node_of(solver_, node_).outputs[port].tensor}; }
-std::vector<Slot> Rule::inputs() const { return slots_of(node_of(solver_, node_).inputs); }
-std::vector<Slot> Rule::outputs() const { return slots_of(node_of(solver_, node_).outputs); }
+const Node& Rule::node() const { return facts_.graph.nodes[node_]; }
+Slot Rule::in(int port) const { return {node().inputs[port].tensor}; }
+Slot Rule::out(int port) const { return {node().outputs[port].tensor}; }
+std::vector<Slot> Rule::inputs() const { return slots_of(node().inputs); }
+std::vector<Slot> Rule::outputs() const { return slots_of(node().outputs); }
 
 std::vector<Slot> Rule::ports() const {
   std::vector<Slot> all = inputs();
@@ -48,17 +39,22 @@ std::vector<Slot> Rule::ports() const {
   return all;
 }
 
-int Rule::rank(Slot slot) const { return static_cast<int>(solver_.shape(slot.tensor).size()); }
-DType Rule::dtype(Slot slot) const { return solver_.draft().graph.tensors[slot.tensor].dtype; }
-bool Rule::first_visit() const { return solver_.first_visit(node_); }
+int Rule::rank(Slot slot) const { return static_cast<int>(facts_.shape(slot.tensor).size()); }
+DType Rule::dtype(Slot slot) const { return facts_.graph.tensors[slot.tensor].dtype; }
+
+std::optional<Dim> Rule::located(Dim dim) const {
+  const int axes = rank({dim.tensor});
+  if (dim.axis < 0) dim.axis += axes;
+  return dim.axis >= 0 && dim.axis < axes ? std::optional(dim) : std::nullopt;
+}
 
 std::optional<Index> Rule::known(Dim dim) const {
-  const std::optional<Dim> at = located(solver_, dim);
-  const Index value = at ? solver_.shape(at->tensor)[at->axis] : kUnknown;
+  const std::optional<Dim> at = located(dim);
+  const Index value = at ? facts_.shape(at->tensor)[at->axis] : kUnknown;
   return value == kUnknown ? std::nullopt : std::optional(value);
 }
 
-void Rule::set_rank(Slot slot, Index rank) { solver_.state({slot[kRankAxis], rank, {node_}}); }
+void Rule::set_rank(Slot slot, Index rank) { facts_.state({slot[kRankAxis], rank, {node_}}); }
 
 int Rule::same_rank(int otherwise) {
   const std::vector<Slot> all = ports();
@@ -67,36 +63,34 @@ int Rule::same_rank(int otherwise) {
   if (common == 0) return 0;
   Origin origin{node_};
   if (first != all.end()) origin.from = (*first)[kRankAxis];
-  for (const Slot slot : all) solver_.state({slot[kRankAxis], common, origin});
+  for (const Slot slot : all) facts_.state({slot[kRankAxis], common, origin});
   return common;
 }
 
 void Rule::allow_ranks(Slot slot, std::initializer_list<int> ranks, std::string_view advice) {
   if (rank(slot) == 0 || std::ranges::count(ranks, rank(slot)) > 0) return;
   const std::string others = join(std::span(ranks.begin(), ranks.end() - 1), ", ");
-  Diagnostic error{Code::Constraint, formatted("`{}` needs {} to be rank {}{}{}, but it is rank {}", op_name(),
-                                               solver_.dim_text(node_, slot[kRankAxis]), others,
+  Diagnostic error{Code::Constraint, formatted("`{}` needs {} to be rank {}{}{}, but it is rank {}", node().op->name,
+                                               facts_.dim_text(node_, slot[kRankAxis]), others,
                                                others.empty() ? "" : " or ", *std::rbegin(ranks), rank(slot))};
-  if (!advice.empty()) error.help(std::string(advice));
-  throw Contradiction{error, {solver_.fact(slot[kRankAxis])}};
+  error.help(std::string(advice));
+  throw Contradiction{error, {facts_.fact(slot[kRankAxis])}};
 }
 
 int Rule::axis_argument(std::string_view name, int rank, bool allow_batch) const {
   const Index given = integer(name);
   const Index axis = given < 0 ? given + rank : given;
   if (axis >= (allow_batch ? 0 : 1) && axis < rank) return static_cast<int>(axis);
-  const Span span = solver_.draft().nodes[node_].argument_spans[position(name)];
-  const std::string problem = axis == 0 ? formatted("the batch axis, which `{}` cannot work along", op_name())
+  const Span span = facts_.draft.nodes[node_].argument_spans[position(name)];
+  const std::string problem = axis == 0 ? formatted("the batch axis, which `{}` cannot work along", node().op->name)
                                         : formatted("no axis of a tensor of rank {}", rank);
   throw Contradiction{{Code::Argument, formatted("`{}={}` is {}", name, given, problem), {}, span}};
 }
 
 void Rule::set(Dim dim, Index value, std::optional<Dim> from, Code code) {
-  const std::optional<Dim> at = located(solver_, dim);
-  if (at) {
-    solver_.state({*at, value, {.node = node_, .from = from && known(*from) ? located(solver_, from) : std::nullopt}},
-                  code);
-  }
+  Origin origin{node_};
+  if (from && known(*from)) origin.from = located(*from);
+  if (const std::optional<Dim> at = located(dim)) facts_.state({*at, value, origin}, code);
 }
 
 void Rule::equal(Dim a, Dim b) {
@@ -107,7 +101,7 @@ void Rule::equal(Dim a, Dim b) {
 void Rule::same_shape(Slot a, Slot b) {
   if (rank(a) == 0) std::swap(a, b);
   if (rank(a) == 0) return;
-  solver_.state({b[kRankAxis], rank(a), {.node = node_, .from = a[kRankAxis]}});
+  facts_.state({b[kRankAxis], rank(a), {.node = node_, .from = a[kRankAxis]}});
   for (int axis = 0; axis < rank(a); ++axis) equal(a[axis], b[axis]);
 }
 
@@ -124,8 +118,8 @@ void Rule::same_except(int axis) {
 void Rule::bind(std::string_view name, Dim dim) {
   if (!has(name)) {
     if (const auto value = known(dim)) settle(name, *value);
-  } else if (const std::optional<Dim> at = located(solver_, dim)) {
-    solver_.state({*at, integer(name), {node_, static_cast<int>(position(name))}});
+  } else if (const std::optional<Dim> at = located(dim)) {
+    facts_.state({*at, integer(name), {node_, static_cast<int>(position(name))}});
   }
 }
 
@@ -135,13 +129,8 @@ void Rule::affine(Dim y, Index a, Dim x, Index b) {
   if (!value) return;
   const Wide scaled = Wide{*value} - b;
   if (scaled % a != 0) {
-    const Claim claim = solver_.fact(*located(solver_, y));
     const Index remainder = (b % a + a) % a;
-    reject(
-        Code::Constraint,
-        formatted("`{}` needs {} to be {}a multiple of {}, but it is {}", op_name(), solver_.dim_text(node_, claim.dim),
-                  remainder == 0 ? "" : formatted("{} more than ", remainder), a, solver_.value_text(claim)),
-        {y});
+    needs(y, formatted("{}a multiple of {}", remainder == 0 ? "" : formatted("{} more than ", remainder), a));
   }
   set(x, saturated(scaled / a), y);
 }
@@ -182,9 +171,9 @@ void Rule::same_count(Slot a, Slot b) {
     if (!target.open.empty()) set(b[target.open[0]], source.product / target.product, {}, Code::Reshape);
     return;
   }
-  const Graph& graph = solver_.draft().graph;
+  const Graph& graph = facts_.graph;
   reject(Code::Reshape,
-         formatted("`{}` keeps every element, but {} has {} per example and {} has {}{}", op_name(),
+         formatted("`{}` keeps every element, but {} has {} per example and {} has {}{}", node().op->name,
                    graph.shape_text(a.tensor), source.product, graph.shape_text(b.tensor),
                    target.open.empty() ? "" : "a multiple of ", target.product),
          {a[-1], b[-1]});
@@ -192,13 +181,13 @@ void Rule::same_count(Slot a, Slot b) {
 
 void Rule::window(Dim y, Dim x, const Window& window) {
   const Wide reach = Wide{window.dilation} * (window.size - 1) + 1;
-  const std::optional<Dim> input = located(solver_, x);
+  const std::optional<Dim> input = located(x);
   if (const auto extent = known(x)) {
     const Wide room = Wide{*extent} + window.padding - reach;
     if (room >= 0) return set(y, saturated(room / window.stride + 1), x);
     reject(Code::Constraint,
-           formatted("`{}` has a window of {}, but {} is only {}{}", op_name(), saturated(reach),
-                     solver_.dim_text(node_, *input), *extent,
+           formatted("`{}` has a window of {}, but {} is only {}{}", node().op->name, saturated(reach),
+                     facts_.dim_text(node_, *input), *extent,
                      window.padding == 0 ? "" : formatted(", or {} when padded", saturated(room + reach))),
            {x});
   }
@@ -207,7 +196,7 @@ void Rule::window(Dim y, Dim x, const Window& window) {
   const Wide least = Wide{*count - 1} * window.stride + reach - window.padding;
   const Interval interval{std::max<Index>(saturated(least), 1), saturated(least + window.stride - 1)};
   if (interval.high < 1) return set(x, interval.high, y);
-  solver_.narrow(*input, interval, {.node = node_, .from = located(solver_, y)});
+  facts_.narrow(*input, interval, {.node = node_, .from = located(y)});
 }
 
 void Rule::broadcast(Slot result, Slot a, Slot b) {
@@ -218,9 +207,9 @@ void Rule::broadcast(Slot result, Slot a, Slot b) {
       const Index other = *known(second);
       if (one == other || one == 1 || (second_may_be_1 && other == 1)) return;
       reject(Code::Constraint,
-             formatted("`{}` cannot broadcast {}, which is {}, {} {}, which is {}", op_name(),
-                       solver_.dim_text(node_, first), one, second_may_be_1 ? "with" : "to",
-                       solver_.dim_text(node_, second), other),
+             formatted("`{}` cannot broadcast {}, which is {}, {} {}, which is {}", node().op->name,
+                       facts_.dim_text(node_, first), one, second_may_be_1 ? "with" : "to",
+                       facts_.dim_text(node_, second), other),
              {first, second});
     };
     if (known(a[axis]) && known(b[axis])) {
@@ -236,27 +225,27 @@ void Rule::broadcast(Slot result, Slot a, Slot b) {
 }
 
 void Rule::divisible(Dim dim, Index divisor, std::string_view what) {
-  const auto value = known(dim);
-  if (!value || *value % divisor == 0) return;
-  const Claim claim = solver_.fact(*located(solver_, dim));
-  reject(Code::Constraint,
-         formatted("`{}` needs {} to be a multiple of {}, but it is {}", op_name(), solver_.dim_text(node_, claim.dim),
-                   what, solver_.value_text(claim)),
-         {dim});
+  if (known(dim).value_or(0) % divisor != 0) needs(dim, formatted("a multiple of {}", what));
 }
 
 void Rule::divisible(Dim dim, std::string_view name) {
-  if (known(dim).value_or(0) % integer(name) != 0) {
-    divisible(dim, integer(name), formatted("`{}={}`", name, integer(name)));
-  }
+  if (known(dim).value_or(0) % integer(name) != 0) needs(dim, formatted("a multiple of `{}={}`", name, integer(name)));
 }
 
-void Rule::settle(std::string_view name, ArgValue value) { solver_.settle(node_, position(name), std::move(value)); }
+void Rule::settle(std::string_view name, ArgValue value) { facts_.settle(node_, position(name), std::move(value)); }
+
+void Rule::needs(Dim dim, std::string_view wanted) const {
+  const Claim claim = facts_.fact(*located(dim));
+  reject(Code::Constraint,
+         formatted("`{}` needs {} to be {}, but it is {}", node().op->name, facts_.dim_text(node_, claim.dim), wanted,
+                   facts_.value_text(claim)),
+         {dim});
+}
 
 void Rule::reject(Code code, std::string message, std::initializer_list<Dim> about) const {
   std::vector<Claim> claims;
   for (const Dim dim : about) {
-    if (known(dim)) claims.push_back(solver_.fact(*located(solver_, dim)));
+    if (known(dim)) claims.push_back(facts_.fact(*located(dim)));
   }
   throw Contradiction{{code, std::move(message)}, claims};
 }

@@ -40,13 +40,13 @@ struct Window {
   Index dilation = 1;
 };
 
-class Solver;
+class Facts;
+struct Node;
 
 class Rule : public Args {
  public:
-  Rule(Solver& solver, int node);
+  Rule(Facts& facts, int node, bool first_visit = false);
 
-  [[nodiscard]] std::string_view op_name() const;
   [[nodiscard]] Slot in(int port = 0) const;
   [[nodiscard]] Slot out(int port = 0) const;
   [[nodiscard]] std::vector<Slot> inputs() const;
@@ -61,7 +61,7 @@ class Rule : public Args {
   [[nodiscard]] std::optional<Index> known(Dim dim) const;
   [[nodiscard]] DType dtype(Slot slot) const;
   /// Whether the rule is running for the first time on this node.
-  [[nodiscard]] bool first_visit() const;
+  [[nodiscard]] bool first_visit() const { return first_visit_; }
 
   // Ranks.
 
@@ -107,8 +107,15 @@ class Rule : public Args {
   [[noreturn]] void reject(Code code, std::string message, std::initializer_list<Dim> about = {}) const;
 
  private:
-  Solver& solver_;
+  [[nodiscard]] const Node& node() const;
+  /// With its axis counted from 0, if the tensor is known to have it.
+  [[nodiscard]] std::optional<Dim> located(Dim dim) const;
+  /// Rejects a known extent, which should have been `wanted`: "a multiple of 4".
+  [[noreturn]] void needs(Dim dim, std::string_view wanted) const;
+
+  Facts& facts_;
   int node_;
+  bool first_visit_;
 };
 
 }  // namespace netc

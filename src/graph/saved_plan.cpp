@@ -4,9 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "base/unicode.h"
+#include "base/wording.h"
 #include "graph/draft.h"
 #include "lang/literals.h"
-#include "lang/spelling.h"
 
 namespace netc {
 namespace {
@@ -152,7 +153,7 @@ class Translator {
 }  // namespace
 
 bool looks_like_plan(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  bytes = without_byte_order_mark(bytes);
   for (const char expected : {'{', '"'}) {
     const std::size_t next = bytes.find_first_not_of(" \t\r\n");
     if (next == std::string_view::npos || bytes[next] != expected) return false;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/wording.h"
 #include "lang/literals.h"
 #include "lang/spelling.h"
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
+#include "base/unicode.h"
 #include "lang/literals.h"
-#include "lang/spelling.h"
-#include "lang/unicode.h"
 
 namespace netc {
 namespace {

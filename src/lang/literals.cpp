@@ -4,8 +4,8 @@
 #include <charconv>
 #include <limits>
 
-#include "lang/spelling.h"
-#include "lang/unicode.h"
+#include "base/unicode.h"
+#include "base/wording.h"
 
 namespace netc {
 namespace {
@@ -79,8 +79,7 @@ std::optional<std::string> unescaped(std::string_view spelling) {
       const std::string_view digits = hex_digits > 0 ? spelling.substr(i + 1, hex_digits) : spelling.substr(i, 3);
       std::uint32_t code = 0;
       const char* end = std::from_chars(digits.begin(), digits.end(), code, hex_digits > 0 ? 16 : 8).ptr;
-      const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-      if (end < digits.begin() + hex_digits || code >= kNotUtf8 || surrogate) return {};
+      if (end < digits.begin() + hex_digits || !is_encodable(code)) return {};
       append_utf8(value, code);
       i = end - spelling.begin() - 1;
     } else if (const std::size_t letter = kLetters.find(c); letter != std::string_view::npos) {

@@ -4,8 +4,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/wording.h"
 #include "lang/literals.h"
-#include "lang/spelling.h"
 
 namespace netc {
 namespace {

@@ -1,11 +1,9 @@
 #include "lang/script.h"
 
-#include <algorithm>
-
+#include "base/unicode.h"
 #include "lang/checker.h"
 #include "lang/lexer.h"
 #include "lang/parser.h"
-#include "lang/unicode.h"
 
 namespace netc {
 namespace {
@@ -14,9 +12,9 @@ namespace {
 void decode(std::string_view bytes, std::string& text) {
   if (bytes.size() > kMaxScriptBytes) fail(Code::Resource, "the script is larger than 1 MiB");
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    throw Failure(Diagnostic{Code::Syntax, "the script is UTF-16 text", {}, {1, 1, 0}}.help("save it as UTF-8"));
+    fail_at({1, 1, 0}, Code::Syntax, "the script is UTF-16 text", "save it as UTF-8");
   }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  bytes = without_byte_order_mark(bytes);
 
   Span at{1, 1, 1};
   while (!bytes.empty()) {
@@ -24,9 +22,9 @@ void decode(std::string_view bytes, std::string& text) {
     if (next.code == 0 || next.code == kNotUtf8) {
       text += "\uFFFD";
       const unsigned byte = static_cast<unsigned char>(bytes[0]);
-      Diagnostic error{Code::Syntax, formatted("byte 0x{:02X} is not UTF-8 text", byte), {}, at};
       const bool binary = bytes.find('\0') != std::string_view::npos;
-      throw Failure(error.help(binary ? "this looks like a binary file, not a script" : "save the script as UTF-8"));
+      fail_at(at, Code::Syntax, formatted("byte 0x{:02X} is not UTF-8 text", byte),
+              binary ? "this looks like a binary file, not a script" : "save the script as UTF-8");
     }
     const bool ends_line = next.code == '\n' || next.code == '\r';
     text += ends_line ? "\n" : bytes.substr(0, next.size);

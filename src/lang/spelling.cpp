@@ -4,13 +4,10 @@
 #include <numeric>
 
 #include "base/text.h"
-#include "lang/unicode.h"
+#include "base/wording.h"
 
 namespace netc {
 namespace {
-
-constexpr std::size_t kLongestQuote = 60;
-constexpr std::size_t kLongestList = 12;
 
 struct Synonyms {
   std::string_view ours;
@@ -85,10 +82,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-std::string suggestion(std::string_view word) { return word.empty() ? "" : "; did you mean " + code_quote(word) + "?"; }
-
-}  // namespace
-
+/// The candidate that `word` most likely misspells, or nothing if none is close.
 std::string_view closest(std::string_view word, std::span<const std::string_view> candidates) {
   constexpr std::size_t kLongestWord = 200;
   if (word.size() > kLongestWord) return {};
@@ -107,6 +101,10 @@ std::string_view closest(std::string_view word, std::span<const std::string_view
   return best;
 }
 
+std::string suggestion(std::string_view word) { return word.empty() ? "" : "; did you mean " + code_quote(word) + "?"; }
+
+}  // namespace
+
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates) {
   return suggestion(closest(word, candidates));
 }
@@ -122,44 +120,6 @@ std::string did_you_mean_in_catalogue(std::string_view word, std::span<const std
     if (wanted == folded(candidate) + "2d") return suggestion(candidate);
   }
   return did_you_mean(word, candidates);
-}
-
-std::string code_quote(std::string_view text) {
-  std::size_t size = 0;
-  while (size < std::min(text.size(), kLongestQuote)) size += first_character(text.substr(size)).size;
-  return formatted("`{}{}`", text.substr(0, size), size < text.size() ? "..." : "");
-}
-
-std::string quoted_list(std::span<const std::string_view> words, std::string_view conjunction) {
-  std::vector<std::string> items;
-  for (const std::string_view word : words.first(std::min(words.size(), kLongestList))) {
-    items.push_back(code_quote(word));
-  }
-  if (words.size() > kLongestList) items.push_back(formatted("{} more", words.size() - kLongestList));
-  if (items.size() < 2) return join(items, "");
-  return formatted("{} {} {}", join(std::span(items).first(items.size() - 1), ", "), conjunction, items.back());
-}
-
-std::string count_of(Index count, std::string_view noun) {
-  return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::vector<std::string_view> words_of(std::string_view text) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    words.push_back(text.substr(0, text.find(' ')));
-    text.remove_prefix(std::min(text.size(), words.back().size() + 1));
-  }
-  return words;
-}
-
-bool is_one_of(std::string_view word, std::string_view words) {
-  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
-  for (std::size_t at = words.find(word); at != std::string_view::npos; at = words.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
-  }
-  return false;
 }
 
 }  // namespace netc

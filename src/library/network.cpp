@@ -2,7 +2,9 @@
 #include "library/network_state.h"
 #include "model/value_names.h"
 #include "report/json.h"
+#include "report/mermaid.h"
 #include "report/summary.h"
+#include "report/svg.h"
 
 namespace netc {
 namespace {
@@ -113,8 +115,8 @@ Network Network::with_outputs(const std::vector<std::string>& nodes) const {
 
 const std::vector<PortInfo>& Network::inputs() const { return state_->inputs; }
 const std::vector<PortInfo>& Network::outputs() const { return state_->outputs; }
-std::int64_t Network::parameters() const { return known_costs(state_->source->model.graph()).parameters; }
-std::int64_t Network::macs() const { return known_costs(state_->source->model.graph()).macs; }
+std::int64_t Network::parameters() const { return state_->source->model.graph().costs.parameters; }
+std::int64_t Network::macs() const { return state_->source->model.graph().costs.macs; }
 bool Network::mixes_samples() const { return state_->source->mixes_samples; }
 
 std::string Network::summary(bool with_costs, std::string_view format) const {

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 
-#include "lang/spelling.h"
+#include "base/wording.h"
+#include "report/colour.h"
 #include "report/escape.h"
-#include "report/table.h"
 
 namespace netc {
 namespace {
-
-Index failures(std::span<const CheckedScript> scripts) {
-  return std::ssize(scripts) - std::ranges::count_if(scripts, &CheckedScript::passed);
-}
 
 /// "m.net:2:1: unknown operator", then a line for each note.
 std::string full_message(const CheckedScript& script, const Diagnostic& diagnostic) {
@@ -27,9 +23,13 @@ std::string full_message(const CheckedScript& script, const Diagnostic& diagnost
 
 }  // namespace
 
+Index count_failed(std::span<const CheckedScript> scripts) {
+  return std::ssize(scripts) - std::ranges::count_if(scripts, &CheckedScript::passed);
+}
+
 std::string check_line(const CheckedScript& script, bool colour) {
-  std::string line = script.passed() ? "ok  " : "FAIL";
-  if (colour) line = formatted("\x1b[{}m{}\x1b[0m", script.passed() ? "32" : "1;31", line);
+  std::string line =
+      script.passed() ? painted("ok  ", style::kGreen, colour) : painted("FAIL", style::kBoldRed, colour);
   line += "  " + line_text(script.path);
   if (script.costs) {
     line += formatted("  {}, {} parameters, {} MACs", count_of(script.nodes, "node"),
@@ -40,7 +40,7 @@ std::string check_line(const CheckedScript& script, bool colour) {
 }
 
 std::string check_tally(std::span<const CheckedScript> scripts) {
-  const Index failed = failures(scripts);
+  const Index failed = count_failed(scripts);
   return formatted("{}: {} passed, {} failed\n", count_of(std::ssize(scripts), "script"), std::ssize(scripts) - failed,
                    failed);
 }
@@ -63,7 +63,7 @@ std::string check_annotations(std::span<const CheckedScript> scripts) {
 
 std::string check_junit(std::span<const CheckedScript> scripts) {
   std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
-  const std::string counts = formatted(R"(tests="{}" failures="{}" errors="0")", scripts.size(), failures(scripts));
+  const std::string counts = formatted(R"(tests="{}" failures="{}" errors="0")", scripts.size(), count_failed(scripts));
   text += formatted("<testsuites {0}>\n  <testsuite name=\"netc check\" {0}>\n", counts);
   for (const CheckedScript& script : scripts) {
     text += formatted(R"(    <testcase classname="netc" name="{0}" file="{0}")", xml_text(script.path));

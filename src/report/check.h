@@ -22,12 +22,13 @@ struct CheckedScript {
   [[nodiscard]] bool passed() const { return diagnostics.empty(); }
 };
 
+Index count_failed(std::span<const CheckedScript> scripts);
+
 /// "ok    m.net  3 nodes, 2,762 parameters, 2,688 MACs"
 std::string check_line(const CheckedScript& script, bool colour);
 /// "3 scripts: 2 passed, 1 failed"
 std::string check_tally(std::span<const CheckedScript> scripts);
 
-std::string check_json(std::span<const CheckedScript> scripts);
 std::string check_annotations(std::span<const CheckedScript> scripts);
 std::string check_junit(std::span<const CheckedScript> scripts);
 

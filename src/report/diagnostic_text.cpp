@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "lang/unicode.h"
+#include "base/unicode.h"
+#include "base/wording.h"
+#include "report/colour.h"
 #include "report/escape.h"
 
 namespace netc {
@@ -13,23 +15,7 @@ constexpr std::size_t kMaxBytes = 19000;
 constexpr std::size_t kMaxMessageBytes = 8000;
 constexpr int kExcerptCharacters = 100;  // Of a longer line, this many around the caret are shown.
 
-constexpr std::string_view kRed = "1;31";
-constexpr std::string_view kGreen = "1;32";
-constexpr std::string_view kBlue = "1;34";
-constexpr std::string_view kCyan = "1;36";
-constexpr std::string_view kBold = "1";
-
-/// Without anything that a terminal would act on.
-std::string harmless(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    if (result.size() > kMaxMessageBytes) return result + "...";
-    const auto [code, size] = first_character(text);
-    append_utf8(result, is_control(code) && code != '\n' ? U'\uFFFD' : code);
-    text.remove_prefix(size);
-  }
-  return result;
-}
+std::string harmless(std::string_view text) { return terminal_text(shortened(text, kMaxMessageBytes)); }
 
 std::u32string line_of(std::string_view text, int number) {
   for (; number > 1; --number) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
@@ -52,22 +38,23 @@ class Renderer {
   }
 
   std::string text() {
-    std::string result = painted(kRed, formatted("error[{}]", name_of(diagnostic_.code))) +
-                         painted(kBold, ": " + harmless(diagnostic_.message)) + "\n";
+    std::string result = paint(style::kBoldRed, formatted("error[{}]", name_of(diagnostic_.code))) +
+                         paint(style::kBold, ": " + harmless(diagnostic_.message)) + "\n";
     const Span& span = diagnostic_.span;
     if (!diagnostic_.file.empty()) {
       const std::string place = span.line > 0 ? formatted(":{}:{}", span.line, span.column) : "";
-      result += formatted("{}{} {}{}\n", gutter_, painted(kBlue, "-->"), line_text(harmless(diagnostic_.file)), place);
+      result += formatted("{}{} {}{}\n", gutter_, paint(style::kBoldBlue, "-->"),
+                          line_text(shortened(diagnostic_.file, kMaxMessageBytes)), place);
     }
-    if (shows(span)) result += excerpt(span, '^', kRed, "");
+    if (shows(span)) result += excerpt(span, '^', style::kBoldRed, "");
     for (const Note& note : diagnostic_.notes) {
       if (result.size() > kMaxMessageBytes) return result + gutter_ + " ...\n";
       const std::string message = harmless(note.message);
       if (shows(note.span)) {
-        result += excerpt(note.span, '-', kCyan, " " + message);
+        result += excerpt(note.span, '-', style::kBoldCyan, " " + message);
       } else {
-        const std::string label = note.is_help ? painted(kGreen, "help") : painted(kBold, "note");
-        result += formatted("{} {} {}: {}\n", gutter_, painted(kBlue, "="), label, message);
+        const std::string label = note.is_help ? paint(style::kBoldGreen, "help") : paint(style::kBold, "note");
+        result += formatted("{} {} {}: {}\n", gutter_, paint(style::kBoldBlue, "="), label, message);
         last_quote_.clear();
       }
     }
@@ -77,12 +64,12 @@ class Renderer {
  private:
   [[nodiscard]] bool shows(Span span) const { return script_ != nullptr && span.line > 0 && span.length > 0; }
 
-  [[nodiscard]] std::string painted(std::string_view style, std::string_view text) const {
-    return colour_ ? formatted("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+  [[nodiscard]] std::string paint(std::string_view tint, std::string_view text) const {
+    return painted(text, tint, colour_);
   }
 
   /// The line is not repeated if it is the last thing shown.
-  std::string excerpt(Span span, char mark, std::string_view style, const std::string& label) {
+  std::string excerpt(Span span, char mark, std::string_view tint, const std::string& label) {
     const std::u32string line = line_of(script_->text, span.line);
     const int size = static_cast<int>(line.size());
     const int start = std::clamp(span.column - 1, 0, size);
@@ -103,9 +90,9 @@ class Renderer {
     }
     if (last < size) shown += "...";
 
-    const std::string bar = painted(kBlue, gutter_ + " |");
-    const std::string number = painted(kBlue, formatted("{:>{}} |", span.line, gutter_.size()));
-    const std::string marks = painted(style, std::string(std::max<std::size_t>(marked, 1), mark) + label);
+    const std::string bar = paint(style::kBoldBlue, gutter_ + " |");
+    const std::string number = paint(style::kBoldBlue, formatted("{:>{}} |", span.line, gutter_.size()));
+    const std::string marks = paint(tint, std::string(std::max<std::size_t>(marked, 1), mark) + label);
     const std::string quote = formatted("{}\n{} {}\n", bar, number, shown);
     const bool repeats = std::exchange(last_quote_, quote) == quote;
     return formatted("{}{} {}{}\n", repeats ? "" : quote, bar, std::string(before, ' '), marks);

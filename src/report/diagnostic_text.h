@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "base/diagnostic.h"
 #include "lang/script.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/wording.h"
 #include "report/alignment.h"
-#include "report/summary.h"
-#include "report/table.h"
+#include "report/notation.h"
 
 namespace netc {
 namespace {
@@ -50,27 +50,32 @@ class Comparer {
                 std::string(name_of(new_.graph.dtype)));
     compare_ports("input", old_.graph.inputs, new_.graph.inputs, difference.ports);
     compare_ports("output", old_.graph.outputs, new_.graph.outputs, difference.ports);
+    difference.nodes = node_changes();
+    return difference;
+  }
 
+ private:
+  [[nodiscard]] std::vector<NodeChange> node_changes() const {
+    std::vector<NodeChange> changes;
     int next_old = 0;
     const auto list_removed = [&](int through) {  // Up to that node, and then those that follow it at once.
       for (; next_old < std::ssize(old_.twin) && (next_old <= through || old_.twin[next_old] == kNone); ++next_old) {
-        if (old_.twin[next_old] == kNone) difference.nodes.push_back({&old_.graph.nodes[next_old]});
+        if (old_.twin[next_old] == kNone) changes.push_back({&old_.graph.nodes[next_old]});
       }
     };
     list_removed(kNone);
     for (int node = 0; node < std::ssize(new_.twin); ++node) {
       const int twin = new_.twin[node];
       if (twin == kNone) {
-        difference.nodes.push_back({nullptr, &new_.graph.nodes[node]});
+        changes.push_back({nullptr, &new_.graph.nodes[node]});
       } else if (auto fields = compare_nodes(twin, node); !fields.empty()) {
-        difference.nodes.push_back({&old_.graph.nodes[twin], &new_.graph.nodes[node], std::move(fields)});
+        changes.push_back({&old_.graph.nodes[twin], &new_.graph.nodes[node], std::move(fields)});
       }
       list_removed(twin);
     }
-    return difference;
+    return changes;
   }
 
- private:
   void pair(int before, int after) {
     old_.twin[before] = after;
     new_.twin[after] = before;
@@ -125,12 +130,12 @@ class Comparer {
     }
     if (from.node >= 0) return old_.twin[from.node] != to.node || from.port != to.port;
     const bool has_one_input = old_.graph.inputs.size() == 1 && new_.graph.inputs.size() == 1;
-    return to.node >= 0 || (!has_one_input && source_of(old_.graph, before) != source_of(new_.graph, after));
+    return to.node >= 0 || (!has_one_input && source_text(old_.graph, before) != source_text(new_.graph, after));
   }
 
   void compare_wiring(std::string field, TensorId before, TensorId after, std::vector<FieldChange>& fields) const {
     if (!is_rewired(before, after)) return;
-    fields.push_back({std::move(field), source_of(old_.graph, before), source_of(new_.graph, after)});
+    fields.push_back({std::move(field), source_text(old_.graph, before), source_text(new_.graph, after)});
   }
 
   void compare_ports(std::string_view side, const std::vector<Link>& before, const std::vector<Link>& after,
@@ -151,7 +156,7 @@ class Comparer {
     }
   }
 
-  void compare_weights(const WeightDecl& before, const WeightDecl& after, std::vector<FieldChange>& fields) const {
+  void compare_ties(const WeightDecl& before, const WeightDecl& after, std::vector<FieldChange>& fields) const {
     const auto owner = [](const Version& version, const WeightDecl& weight) {
       return weight.alias_of < 0 ? nullptr : &version.graph.program.weights[weight.alias_of];
     };
@@ -178,7 +183,7 @@ class Comparer {
       }
       const auto& weights = new_.weights[new_node];
       for (size_t i = 0; i < weights.size() && weights.size() == old_.weights[old_node].size(); ++i) {
-        compare_weights(*old_.weights[old_node][i], *weights[i], fields);
+        compare_ties(*old_.weights[old_node][i], *weights[i], fields);
       }
     }
     note_change(fields, "init", before.init_text, after.init_text);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What changed between two resolved graphs, and its forms for `netc diff`.
+// What changed between two resolved graphs.
 
 #include <string>
 #include <vector>
@@ -34,10 +34,5 @@ struct Difference {
 
 /// A node through which only other shapes now flow has not changed; one whose arguments, weights or wiring differ has.
 Difference compare_graphs(const Graph& before, const Graph& after);
-
-std::string difference_text(const Difference& difference, std::string_view old_name, std::string_view new_name,
-                            bool colour);
-std::string difference_markdown(const Difference& difference, std::string_view old_name, std::string_view new_name);
-std::string difference_json(const Difference& difference);
 
 }  // namespace netc

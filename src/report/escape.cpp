@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "lang/unicode.h"
+#include "base/unicode.h"
 
 namespace netc {
 namespace {
@@ -19,7 +19,7 @@ std::string escaped(std::string_view raw, std::string_view special, std::string_
       const int number = static_cast<int>(code);
       text += format_arguments(pattern, fmt::make_format_args(number));
     } else {
-      const bool is_text = code != kNotUtf8 && code != 0xFFFE && code != 0xFFFF && code >= ' ' && !is_control(code);
+      const bool is_text = !is_control(code) && code != 0xFFFE && code != 0xFFFF;
       text += is_text ? raw.substr(0, size) : kReplacement;
     }
     raw.remove_prefix(size);
@@ -57,5 +57,6 @@ std::string annotation_text(std::string_view text) { return escaped(text, "%\r\n
 std::string annotation_property(std::string_view text) { return escaped(text, "%\r\n:,", "%{:02X}"); }
 
 std::string line_text(std::string_view text) { return escaped(text, "", ""); }
+std::string terminal_text(std::string_view text) { return escaped(text, "\n", "\n"); }
 
 }  // namespace netc

@@ -20,7 +20,8 @@ std::string mermaid_text(std::string_view text);
 std::string annotation_text(std::string_view text);
 std::string annotation_property(std::string_view text);
 
-/// For one line of a log or a terminal.
+/// For a log or a terminal: on one line, or with its line breaks kept.
 std::string line_text(std::string_view text);
+std::string terminal_text(std::string_view text);
 
 }  // namespace netc

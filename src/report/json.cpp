@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "report/check.h"
-#include "report/difference.h"
-#include "report/summary.h"
+#include "report/notation.h"
+#include "report/reference.h"
 
 namespace netc {
 namespace {
@@ -17,6 +16,20 @@ void append(Json& object, std::string key, Json value) {
 
 Json place(int number) { return number > 0 ? Json(number) : Json(); }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json argument_json(const ArgValue& value) {
+  return std::visit(
+      []<class Value>(const Value& held) {
+        if constexpr (std::is_same_v<Value, std::monostate>) {
+          return Json();
+        } else {
+          return Json(held);
+        }
+      },
+      value);
+}
+
 Json shape_json(const Graph& graph, TensorId id) {
   const Shape& shape = graph.tensors[id].shape;
   Json list;
@@ -24,7 +37,7 @@ Json shape_json(const Graph& graph, TensorId id) {
     if (shape[axis] == kUnknown) {
       list.push_back(nullptr);
     } else if (axis == 0 && graph.symbolic_batch) {
-      list.push_back(graph.extent_text(id, 0));
+      list.push_back(graph.extent_text(shape[0], 0));
     } else {
       list.push_back(shape[axis]);
     }
@@ -38,13 +51,13 @@ Json links_json(const Graph& graph, const std::vector<Link>& links, bool with_so
     Json entry = Json::object();
     append(entry, "shape", shape_json(graph, link.tensor));
     append(entry, "dtype", name_of(graph.tensors[link.tensor].dtype));
-    if (with_sources) append(entry, "from", source_of(graph, link.tensor));
+    if (with_sources) append(entry, "from", source_text(graph, link.tensor));
     append(object, link.name, std::move(entry));
   }
   return object;
 }
 
-Json node_json(const Graph& graph, const Node& node, double weight_bytes) {
+Json node_json(const Graph& graph, const Node& node) {
   const auto if_lowered = [&](Index count) { return node.lowered ? Json(count) : Json(); };
   const auto whole = [](double bytes) { return static_cast<Index>(std::min(bytes, 9e18)); };
   Json args = Json::object();
@@ -61,36 +74,41 @@ Json node_json(const Graph& graph, const Node& node, double weight_bytes) {
   append(object, "outputs", links_json(graph, node.outputs, false));
   append(object, "parameters", if_lowered(node.costs.parameters));
   append(object, "macs", if_lowered(node.costs.macs));
-  append(object, "weight_bytes", if_lowered(whole(weight_bytes)));
-  append(object, "output_bytes", if_lowered(whole(output_bytes(graph, node).value_or(0))));
+  append(object, "weight_bytes", if_lowered(whole(node.weight_bytes)));
+  append(object, "output_bytes", if_lowered(whole(graph.output_bytes(node).value_or(0))));
   return object;
 }
 
 Json changes_json(const std::vector<FieldChange>& changes) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json list = Json::array();
   for (const auto& [field, before, after] : changes) {
-    list.push_back({{"field", field}, {"old", or_null(before)}, {"new", or_null(after)}});
+    list.push_back({{"field", field}, {"old", text_or_null(before)}, {"new", text_or_null(after)}});
   }
   return list;
+}
+
+Json operator_json(const OpDef& op) {
+  Json arguments = Json::array();
+  for (const Arg& arg : op.args) {
+    arguments.push_back({{"name", arg.name},
+                         {"values", arg.values_text()},
+                         {"default", argument_json(arg.default_value())},
+                         {"required", arg.presence == Arg::Required},
+                         {"positional", arg.is_positional},
+                         {"help", arg.help}});
+  }
+  Json examples = Json::array();
+  for (const Example& example : op.examples) {
+    examples.push_back({{"note", example.note}, {"script", example_script(example)}});
+  }
+  return {{"name", op.name},   {"family", op.family},         {"summary", op.summary},  {"description", op.description},
+          {"shape", op.shape}, {"shape_note", op.shape_note}, {"arguments", arguments}, {"examples", examples}};
 }
 
 }  // namespace
 
 std::string json_text(const Json& document) {
   return document.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-Json argument_json(const ArgValue& value) {
-  return std::visit(
-      []<class Value>(const Value& held) {
-        if constexpr (std::is_same_v<Value, std::monostate>) {
-          return Json();
-        } else {
-          return Json(held);
-        }
-      },
-      value);
 }
 
 Json diagnostics_json(std::span<const Diagnostic> diagnostics) {
@@ -103,7 +121,7 @@ Json diagnostics_json(std::span<const Diagnostic> diagnostics) {
     }
     list.push_back({{"code", name_of(diagnostic.code)},
                     {"message", diagnostic.message},
-                    {"file", diagnostic.file.empty() ? Json() : Json(diagnostic.file)},
+                    {"file", text_or_null(diagnostic.file)},
                     {"line", place(diagnostic.span.line)},
                     {"column", place(diagnostic.span.column)},
                     {"notes", std::move(notes)}});
@@ -116,21 +134,19 @@ std::string failure_json(std::span<const Diagnostic> diagnostics) {
 }
 
 std::string summary_json(const Graph& graph, std::span<const std::string> weight_keys) {
-  const std::vector<double> bytes = weight_bytes(graph);
   Json nodes = Json::array();
-  for (size_t i = 0; i < graph.nodes.size(); ++i) nodes.push_back(node_json(graph, graph.nodes[i], bytes[i]));
+  for (const Node& node : graph.nodes) nodes.push_back(node_json(graph, node));
   Json weights = Json::object();
   for (size_t i = 0; i < weight_keys.size(); ++i) append(weights, weight_keys[i], graph.program.weights[i].shape);
 
-  const bool is_whole = graph.ok() || (!graph.nodes.empty() && std::ranges::all_of(graph.nodes, &Node::lowered));
-  const Costs costs = known_costs(graph);
+  const bool is_whole = graph.fully_counted();
   return json_text({{"dtype", name_of(graph.dtype)},
                     {"inputs", links_json(graph, graph.inputs, false)},
                     {"outputs", links_json(graph, graph.outputs, true)},
                     {"nodes", std::move(nodes)},
                     {"weights", std::move(weights)},
-                    {"parameters", is_whole ? Json(costs.parameters) : Json()},
-                    {"macs", is_whole ? Json(costs.macs) : Json()},
+                    {"parameters", is_whole ? Json(graph.costs.parameters) : Json()},
+                    {"macs", is_whole ? Json(graph.costs.macs) : Json()},
                     {"diagnostics", diagnostics_json(graph.diagnostics)}});
 }
 
@@ -143,28 +159,26 @@ std::string check_json(std::span<const CheckedScript> scripts) {
                        {"nodes", script.nodes},
                        {"parameters", script.costs ? Json(script.costs->parameters) : Json()},
                        {"macs", script.costs ? Json(script.costs->macs) : Json()},
-                       {"weights", script.weights.empty() ? Json() : Json(script.weights)},
+                       {"weights", text_or_null(script.weights)},
                        {"diagnostics", diagnostics_json(script.diagnostics)}});
     diagnostics.insert(diagnostics.end(), script.diagnostics.begin(), script.diagnostics.end());
   }
-  const auto passed = std::ranges::count_if(scripts, &CheckedScript::passed);
-  return json_text({{"passed", passed},
-                    {"failed", std::ssize(scripts) - passed},
+  const Index failed = count_failed(scripts);
+  return json_text({{"passed", std::ssize(scripts) - failed},
+                    {"failed", failed},
                     {"scripts", std::move(entries)},
                     {"diagnostics", diagnostics_json(diagnostics)}});
 }
 
 std::string difference_json(const Difference& difference) {
-  const std::vector<double> old_bytes = weight_bytes(difference.before);
-  const std::vector<double> new_bytes = weight_bytes(difference.after);
   Json added = Json::array();
   Json removed = Json::array();
   Json changed = Json::array();
   for (const auto& [before, after, fields] : difference.nodes) {
     if (before == nullptr) {
-      added.push_back(node_json(difference.after, *after, new_bytes[after - difference.after.nodes.data()]));
+      added.push_back(node_json(difference.after, *after));
     } else if (after == nullptr) {
-      removed.push_back(node_json(difference.before, *before, old_bytes[before - difference.before.nodes.data()]));
+      removed.push_back(node_json(difference.before, *before));
     } else {
       changed.push_back({{"name", after->name},
                          {"old_name", before->name},
@@ -172,8 +186,8 @@ std::string difference_json(const Difference& difference) {
                          {"fields", changes_json(fields)}});
     }
   }
-  const Costs before = known_costs(difference.before);
-  const Costs after = known_costs(difference.after);
+  const Costs before = difference.before.costs;
+  const Costs after = difference.after.costs;
   return json_text({{"same", difference.empty()},
                     {"parameters", {{"old", before.parameters}, {"new", after.parameters}}},
                     {"macs", {{"old", before.macs}, {"new", after.macs}}},
@@ -182,6 +196,12 @@ std::string difference_json(const Difference& difference) {
                     {"removed", std::move(removed)},
                     {"changed", std::move(changed)},
                     {"diagnostics", Json::array()}});
+}
+
+std::string operators_json(Catalogue catalogue) {
+  Json operators = Json::array();
+  for (const OpDef& op : catalogue) operators.push_back(operator_json(op));
+  return json_text({{"operators", operators}, {"diagnostics", Json::array()}});
 }
 
 }  // namespace netc

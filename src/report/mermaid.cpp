@@ -1,6 +1,7 @@
+#include "report/mermaid.h"
+
+#include "base/wording.h"
 #include "report/escape.h"
-#include "report/summary.h"
-#include "report/table.h"
 
 namespace netc {
 namespace {

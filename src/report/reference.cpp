@@ -1,10 +1,8 @@
 #include "report/reference.h"
 
 #include <cctype>
-#include <nlohmann/json.hpp>
 
-#include "lang/spelling.h"
-#include "report/json.h"
+#include "base/wording.h"
 #include "report/table.h"
 
 namespace netc {
@@ -49,18 +47,8 @@ std::string default_text(const Arg& arg) {
   return arg.presence == Arg::Required ? "required" : "inferred";
 }
 
-/// Without the limit that every extent has.
-std::string values_text(Arg arg) {
-  if (arg.max == kMaxExtent) arg.max = Arg::kUnbounded;
-  const std::string range = arg.range_text();
-  return range.empty() ? std::string(arg.type_name()) : formatted("{}, {}", arg.type_name(), range);
-}
-
 std::string calling_note(const OpDef& op) {
-  std::vector<std::string_view> names;
-  for (const Arg& arg : op.args) {
-    if (arg.is_positional) names.push_back(arg.name);
-  }
+  std::vector<std::string_view> names = op.positional_names();
   if (names.empty()) return "Arguments go by name.";
   if (const auto other = words_of(op.other_positional_order); !other.empty()) {
     names.resize(other.size() - 1);
@@ -79,41 +67,23 @@ void add_arguments(Page& page, const OpDef& op) {
     const bool defaulted = arg.presence == Arg::Defaulted;
     if (page.markdown) {
       rows += formatted("| `{}` | {} | {} | {} |\n", arg.name, defaulted ? "`" + otherwise + "`" : otherwise,
-                        values_text(arg), arg.help);
+                        arg.values_text(), arg.help);
     } else {
       const std::string title =
           defaulted ? formatted("{}={}", arg.name, otherwise) : formatted("{}, {}", arg.name, otherwise);
-      rows += formatted("    {} ({})\n        {}", title, values_text(arg), wrapped(arg.help, 2 * kIndent));
+      rows += formatted("    {} ({})\n        {}", title, arg.values_text(), wrapped(arg.help, 2 * kIndent));
     }
   }
   page.block(rows);
   page.prose(calling_note(op));
   std::string policies;
   for (const Policy& policy : op.policies) {
-    std::vector<std::string> settings;
-    settings.reserve(policy.settings.size());
-    for (const auto& [argument, value] : policy.settings) settings.push_back(formatted("{}={}", argument, value));
-    policies += formatted("policy=\"{}\" means {}\n", policy.name, join(settings, ", "));
+    const auto spell = [](const Policy::Setting& setting) {
+      return formatted("{}={}", setting.argument, setting.value);
+    };
+    policies += formatted("policy=\"{}\" means {}\n", policy.name, join(policy.settings, ", ", spell));
   }
   if (!policies.empty()) page.code(policies);
-}
-
-Json operator_json(const OpDef& op) {
-  Json arguments = Json::array();
-  for (const Arg& arg : op.args) {
-    arguments.push_back({{"name", arg.name},
-                         {"values", values_text(arg)},
-                         {"default", argument_json(arg.default_value())},
-                         {"required", arg.presence == Arg::Required},
-                         {"positional", arg.is_positional},
-                         {"help", arg.help}});
-  }
-  Json examples = Json::array();
-  for (const Example& example : op.examples) {
-    examples.push_back({{"note", example.note}, {"script", example_script(example)}});
-  }
-  return {{"name", op.name},   {"family", op.family},         {"summary", op.summary},  {"description", op.description},
-          {"shape", op.shape}, {"shape_note", op.shape_note}, {"arguments", arguments}, {"examples", examples}};
 }
 
 }  // namespace
@@ -157,12 +127,6 @@ std::string operator_page(const OpDef& op, std::span<const std::string> summarie
     page.code(summaries[i]);
   }
   return page.text;
-}
-
-std::string operators_json(Catalogue catalogue) {
-  Json operators = Json::array();
-  for (const OpDef& op : catalogue) operators.push_back(operator_json(op));
-  return json_text({{"operators", operators}, {"diagnostics", Json::array()}});
 }
 
 }  // namespace netc

@@ -15,6 +15,5 @@ std::string example_script(const Example& example);
 std::string operator_list(Catalogue catalogue, bool markdown);
 /// `summaries` holds what `netc summarize` prints for each example.
 std::string operator_page(const OpDef& op, std::span<const std::string> summaries, bool markdown);
-std::string operators_json(Catalogue catalogue);
 
 }  // namespace netc

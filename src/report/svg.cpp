@@ -1,12 +1,14 @@
 // One box a row, in the script's order. A tensor that skips rows runs down a lane on the left, as a branch does in
 // `git log --graph`. So the bars line up on the right, and the picture grows only in proportion to the graph.
 
-#include <algorithm>
-#include <functional>
+#include "report/svg.h"
 
+#include <algorithm>
+#include <tuple>
+
+#include "base/wording.h"
 #include "report/escape.h"
-#include "report/summary.h"
-#include "report/table.h"
+#include "report/notation.h"
 
 namespace netc {
 namespace {
@@ -21,11 +23,11 @@ constexpr int kSlot = 15;  // Between the edges on a box's left side.
 constexpr int kLane = 14;
 constexpr int kBar = 100;
 constexpr int kBarColumn = kBar + 60;
-constexpr size_t kLongestLabel = 64;
+constexpr size_t kLongestLabel = 61;
 
 constexpr std::string_view kStyle =
-    "text{font:11.5px 'DejaVu Sans "
-    "Mono',Menlo,Consolas,monospace;fill:#1f2328}.dim{fill:#59636e}.bold{font-weight:bold}"
+    "text{font:11.5px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1f2328}"
+    ".dim{fill:#59636e}.bold{font-weight:bold}"
     ".box{fill:#f6f8fa;stroke:#8c959f}.weighted{fill:#ddf4ff;stroke:#54a0e8}.port{fill:#fff8c5;stroke:#c69a1b}"
     ".edge{fill:none;stroke:#6e7781;stroke-width:1.3}.lane{stroke:#8250df}.tip{marker-end:url(#tip)}"
     ".track{fill:#eef1f4}.parameters{fill:#2f81d6}.macs{fill:#e8833a}";
@@ -55,22 +57,20 @@ struct Route {
   int lane = 0;
 };
 
-std::string shortened(std::string text) {
-  return text.size() <= kLongestLabel ? text : text.replace(kLongestLabel - 3, std::string::npos, "...");
-}
+std::string label(std::string_view text) { return shortened(text, kLongestLabel); }
 
 int width_of(std::string_view text) { return static_cast<int>(text.size()) * kCharacter; }
 
 class Picture {
  public:
-  explicit Picture(const Graph& graph) : graph_(graph), totals_(known_costs(graph)), routes_(graph.tensors.size()) {
-    for (const Link& input : graph.inputs) boxes_.push_back({shortened(input.name)});
+  explicit Picture(const Graph& graph) : graph_(graph), routes_(graph.tensors.size()) {
+    for (const Link& input : graph.inputs) boxes_.push_back({label(input.name)});
     for (const Node& node : graph.nodes) {
-      boxes_.push_back({shortened(node.name), shortened(call_text(node)), &node});
+      boxes_.push_back({label(node.name), label(call_text(node)), &node});
       for (const Link& input : node.inputs) connect(input.tensor);
     }
     for (const Link& output : graph.outputs) {
-      boxes_.push_back({shortened(output.name)});
+      boxes_.push_back({label(output.name)});
       connect(output.tensor);
     }
     std::erase_if(routes_, [](const Route& route) { return route.stops.empty(); });
@@ -78,7 +78,7 @@ class Picture {
   }
 
   [[nodiscard]] std::string draw() const {
-    const std::string title = shortened(signature(graph_));
+    const std::string title = label(ports_text(graph_));
     const int width = std::max(bars_left() + 2 * kBarColumn, kMargin + width_of(title)) + kMargin;
     std::string svg = formatted(
         R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}">)"
@@ -88,8 +88,8 @@ class Picture {
         "\n<rect width=\"{0}\" height=\"{1}\" fill=\"#fff\"/>\n",
         width, boxes_.back().top + boxes_.back().height() + kMargin, xml_text(title), kStyle);
     svg += text(kMargin, 28, "bold", title);
-    svg += text(bars_left(), kTop - 12, "bold", abbreviated(totals_.parameters) + " parameters");
-    svg += text(bars_left() + kBarColumn, kTop - 12, "bold", abbreviated(totals_.macs) + " MACs");
+    svg += text(bars_left(), kTop - 12, "bold", abbreviated(graph_.costs.parameters) + " parameters");
+    svg += text(bars_left() + kBarColumn, kTop - 12, "bold", abbreviated(graph_.costs.macs) + " MACs");
     for (const Route& route : routes_) svg += draw(route);
     for (const Box& box : boxes_) svg += draw(box);
     return svg + "</svg>\n";
@@ -186,12 +186,11 @@ class Picture {
     }
     if (is_port) return svg + text(centre, baseline, "bold", box.name, "middle");
     svg += text(left_ + 10, baseline, "call", box.call) + text(left_ + width_ - 10, baseline, "dim", box.name, "end");
-    return svg + bar(bars_left(), box.middle(), "parameters", box.node->costs.parameters, totals_.parameters) +
-           bar(bars_left() + kBarColumn, box.middle(), "macs", box.node->costs.macs, totals_.macs);
+    return svg + bar(bars_left(), box.middle(), "parameters", box.node->costs.parameters, graph_.costs.parameters) +
+           bar(bars_left() + kBarColumn, box.middle(), "macs", box.node->costs.macs, graph_.costs.macs);
   }
 
   const Graph& graph_;
-  Costs totals_;
   std::vector<Box> boxes_;
   std::vector<Route> routes_;
   int label_room_ = 0;  ///< Between the lanes and the boxes.

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <string>
-#include <vector>
+// Laying out text in columns and lines.
 
-#include "base/index.h"
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace netc {
 
@@ -18,14 +19,5 @@ struct Table {
 
 /// One paragraph in lines of at most 100 columns, each but the first indented.
 std::string wrapped(std::string_view text, size_t indent = 0);
-
-/// "1,234,567"
-std::string with_commas(Index count);
-
-/// "950", "1.23K", "11.7M"
-std::string abbreviated(Index count);
-
-/// "512 B", "1.50 KiB", "44.6 MiB"
-std::string byte_count(double bytes);
 
 }  // namespace netc

@@ -1,7 +1,6 @@
 #include "report/escape.h"
 
 #include "catch.h"
-#include "report/table.h"
 
 namespace netc {
 namespace {
@@ -25,16 +24,6 @@ TEST_CASE("control characters and stray bytes are replaced") {
 TEST_CASE("Markdown keeps shapes and names readable, but makes no link or emphasis") {
   CHECK(markdown_text("layer_norm [2*B, 4]") == "layer_norm [2\\*B, 4]");
   CHECK(markdown_text("![x](y) _z_ __init__ `c` @me") == "\\![x]\\(y) \\_z\\_ \\_\\_init\\_\\_ \\`c\\` \\@me");
-}
-
-TEST_CASE("counts are written for people") {
-  CHECK(with_commas(999) == "999");
-  CHECK(with_commas(-123456) == "-123,456");
-  CHECK(with_commas(1099512676352) == "1,099,512,676,352");
-  CHECK(abbreviated(999) == "999");
-  CHECK(abbreviated(9996) == "10.0K");
-  CHECK(abbreviated(999999) == "1.00M");
-  CHECK(byte_count(1536) == "1.50 KiB");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "lang/unicode.h"
+#include "base/unicode.h"
 
 #include <algorithm>
 #include <bit>
@@ -29,6 +29,13 @@ bool within(char32_t code, std::span<const Range> ranges) {
 
 }  // namespace
 
+bool is_encodable(char32_t code) { return code < 0xD800 || (code > 0xDFFF && code < kNotUtf8); }
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\uFEFF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   const int size = std::countl_one(lead);
@@ -42,8 +49,7 @@ Character first_character(std::string_view text) {
     code = code << 6 | (byte & 0x3F);
   }
   constexpr char32_t kSmallest[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code < kSmallest[size] || code > 0x10FFFF || surrogate ? kInvalid : Character{code, size};
+  return code >= kSmallest[size] && is_encodable(code) ? Character{code, size} : kInvalid;
 }
 
 void append_utf8(std::string& text, char32_t code) {

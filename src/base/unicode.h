@@ -13,6 +13,10 @@ struct Character {
   int size;  ///< In bytes, and at least 1.
 };
 
+/// Whether UTF-8 can hold it: it is in range, and not half of a UTF-16 pair.
+bool is_encodable(char32_t code);
+std::string_view without_byte_order_mark(std::string_view text);
+
 /// `text` is not empty.
 Character first_character(std::string_view text);
 void append_utf8(std::string& text, char32_t code);

@@ -1,9 +1,9 @@
-// Reads `init`, `trainable` and `tie`. Whether their paths exist is known only after lowering.
+#include "graph/bind_settings.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "graph/call.h"
+#include "base/wording.h"
 #include "lang/checker.h"
 #include "lang/literals.h"
 #include "lang/spelling.h"
@@ -29,25 +29,25 @@ const std::vector<Expr>& entries_of(const Given& given, Code code, std::string_v
   const Expr* value = given.value.literal;
   const std::string_view keyword = given.written->key;
   if (value == nullptr || value->kind != Expr::Dict) {
-    reject(code, given.written->span, formatted("`{}` cannot be {}", keyword, describe(given.value)),
-           formatted("write it like {}", example));
+    fail_at(given.written->span, code, formatted("`{}` cannot be {}", keyword, describe(given.value)),
+            formatted("write it like {}", example));
   }
   if (value->items.size() > kMaxEntries) {
-    reject(Code::Resource, given.written->span, formatted("`{}` has more than {} entries", keyword, kMaxEntries));
+    fail_at(given.written->span, Code::Resource, formatted("`{}` has more than {} entries", keyword, kMaxEntries));
   }
   for (const Expr& entry : value->items) {
     if (is_path(entry.key)) continue;
-    reject(code, entry.key_span, code_quote(entry.key) + " is not the path of a weight",
-           "spell out each path, with no patterns: `weight`, `up.bias`");
+    fail_at(entry.key_span, code, code_quote(entry.key) + " is not the path of a weight",
+            "spell out each path, with no patterns: `weight`, `up.bias`");
   }
   return value->items;
 }
 
 double float32_value(const Expr& value) {
-  if (!value.is_number()) reject(Code::Initialization, value.span, "expected a number, found " + describe(value));
+  if (!value.is_number()) fail_at(value.span, Code::Initialization, "expected a number, found " + describe(value));
   constexpr double kRoundsToInfinity = 0x1.ffffffp127;
   if (std::abs(value.real) >= kRoundsToInfinity) {
-    reject(Code::Initialization, value.span, describe(value) + " is too large for float32");
+    fail_at(value.span, Code::Initialization, describe(value) + " is too large for float32");
   }
   return static_cast<float>(value.real);
 }
@@ -59,8 +59,8 @@ class Scheme {
     if (written.kind != Expr::Dict) return;
     const Expr* kind = find("kind");
     if (kind == nullptr || kind->kind != Expr::Text || !is_one_of(kind->text, kInitializerNames)) {
-      reject(Code::Initialization, written.span, "this dictionary's `kind` names no initialiser",
-             "it must be " + quoted_list(words_of(kInitializerNames), "or"));
+      fail_at(written.span, Code::Initialization, "this dictionary's `kind` names no initialiser",
+              "it must be " + quoted_list(words_of(kInitializerNames), "or"));
     }
     name_ = kind->text;
     known_.clear();
@@ -70,13 +70,13 @@ class Scheme {
     Initializer result = read();
     for (const Expr& item : written_.items) {
       if (std::ranges::count(known_, item.key) > 0 || (written_.kind == Expr::Dict && item.key == "kind")) continue;
-      reject(Code::Initialization, item.key_span,
-             formatted("`{}` has no argument {}{}", name_, code_quote(item.key), did_you_mean(item.key, known_)),
-             "it takes " + quoted_list(known_, "and"));
+      fail_at(item.key_span, Code::Initialization,
+              formatted("`{}` has no argument {}{}", name_, code_quote(item.key), did_you_mean(item.key, known_)),
+              "it takes " + quoted_list(known_, "and"));
     }
-    if (result.low > result.high) reject(Code::Initialization, written_.span, "`a` must not be above `b`");
+    if (result.low > result.high) fail_at(written_.span, Code::Initialization, "`a` must not be above `b`");
     if (result.scale < 0 && result.kind != Initializer::Orthogonal) {
-      reject(Code::Initialization, written_.span, formatted("`{}` cannot have a negative spread", name_));
+      fail_at(written_.span, Code::Initialization, formatted("`{}` cannot have a negative spread", name_));
     }
     return result;
   }
@@ -125,8 +125,8 @@ class Scheme {
     const Expr* value = find(key);
     if (value == nullptr) return words_of(choices).front();
     if (value->kind != Expr::Text || !is_one_of(value->text, choices)) {
-      reject(Code::Initialization, value->span, formatted("`{}` cannot be {}", key, describe(*value)),
-             "it must be " + quoted_list(words_of(choices), "or"));
+      fail_at(value->span, Code::Initialization, formatted("`{}` cannot be {}", key, describe(*value)),
+              "it must be " + quoted_list(words_of(choices), "or"));
     }
     return value->text;
   }
@@ -139,8 +139,8 @@ class Scheme {
 void bind_ties(const Given& given, NodeDraft& draft) {
   for (const Expr& entry : entries_of(given, Code::Schema, R"(`tie={"weight": "embed.weight"}`)")) {
     if (entry.kind != Expr::Text || entry.text.find('.') > kMaxNameBytes) {
-      reject(Code::Schema, entry.span, "a weight cannot be tied to " + describe(entry),
-             R"(name a node and one of its weights: `"embed.weight"`)");
+      fail_at(entry.span, Code::Schema, "a weight cannot be tied to " + describe(entry),
+              R"(name a node and one of its weights: `"embed.weight"`)");
     }
     draft.ties.push_back({&entry});
   }
@@ -160,7 +160,7 @@ void bind_trainable(const Given& given, NodeDraft& draft) {
   for (const Expr& entry :
        entries_of(given, Code::Trainability, R"(`trainable=False` or `trainable={"bias": False}`)")) {
     if (entry.kind != Expr::Flag) {
-      reject(Code::Trainability, entry.span, "expected `True` or `False`, found " + describe(entry));
+      fail_at(entry.span, Code::Trainability, "expected `True` or `False`, found " + describe(entry));
     }
     draft.trainable.push_back(&entry);
   }

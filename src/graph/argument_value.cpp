@@ -1,0 +1,113 @@
+#include "graph/argument_value.h"
+
+#include <cmath>
+
+#include "base/wording.h"
+#include "lang/literals.h"
+#include "lang/spelling.h"
+
+namespace netc {
+namespace {
+
+constexpr std::size_t kMaxListItems = 32;
+constexpr std::size_t kMaxTextBytes = 16384;
+
+std::string article(std::string_view noun) { return formatted("{} {}", noun[0] == 'i' ? "an" : "a", noun); }
+
+/// Checks one value against its declaration.
+class Converter {
+ public:
+  Converter(const Arg& arg, Span span) : arg_(arg), span_(span) {}
+
+  [[nodiscard]] ArgValue convert(const Operand& operand) const {
+    if (operand.kind != Operand::Literal) {
+      wrong_type(describe(operand), operand.kind == Operand::Tensor ? "tensors come before other arguments" : "");
+    }
+    const Expr& value = *operand.literal;
+    switch (arg_.kind) {
+      case Arg::Flag:
+        if (value.kind != Expr::Flag) wrong_type(describe(value));
+        return value.integer != 0;
+      case Arg::Integer:
+        if (value.kind == Expr::Text && !arg_.choices.empty()) return text(value);
+        return integer(value);
+      case Arg::Real:
+        if (!value.is_number() || std::isinf(value.real)) wrong_type(describe(value));
+        return bounded(value);
+      case Arg::Text: return text(value);
+      case Arg::Pair:
+        if (!value.is_sequence()) return std::vector<Index>(2, integer(value));
+        if (value.items.size() != 2) wrong_type(describe(value));
+        return list(value, &Converter::integer);
+      case Arg::Integers: return list(value, &Converter::integer);
+      case Arg::Texts: return list(value, &Converter::text);
+    }
+    return {};
+  }
+
+ private:
+  [[noreturn]] void wrong_type(const std::string& found, std::string help = {}) const {
+    const std::string wanted = arg_.kind == Arg::Flag ? "`True` or `False`" : article(arg_.type_name());
+    fail_at(span_, Code::Argument, formatted("`{}` must be {}, not {}", arg_.name, wanted, found), std::move(help));
+  }
+
+  [[nodiscard]] double bounded(const Expr& number) const {
+    const double value = number.real;
+    const bool low = arg_.min_excluded ? value <= arg_.min : value < arg_.min;
+    const bool high = arg_.max_excluded ? value >= arg_.max : value > arg_.max;
+    if (!low && !high) return value;
+    const std::string found = number.kind == Expr::Integer ? to_string(number.integer) : to_string(value);
+    fail_at(span_, Code::Argument, formatted("`{}` must be {}, not {}", arg_.name, arg_.range_text(high), found),
+            value == -1 && arg_.presence == Arg::Inferable ? "leave it out to have it inferred" : "");
+  }
+
+  [[nodiscard]] Index integer(const Expr& value) const {
+    if (value.kind == Expr::HugeInteger) fail_at(span_, Code::Resource, formatted("`{}` is past 63 bits", arg_.name));
+    if (value.kind != Expr::Integer) {
+      const bool wants_inference = value.kind == Expr::None && arg_.presence == Arg::Inferable;
+      const bool wants_same = value.kind == Expr::Text && value.text == "same";
+      wrong_type(describe(value), wants_inference ? "leave it out to have it inferred"
+                                  : wants_same ? "to keep the size, pad by 1 for a kernel of 3, by 2 for 5, and so on"
+                                               : "");
+    }
+    static_cast<void>(bounded(value));
+    return value.integer;
+  }
+
+  [[nodiscard]] std::string text(const Expr& value) const {
+    if (value.kind != Expr::Text) wrong_type(describe(value));
+    if (value.text.size() > kMaxTextBytes) {
+      fail_at(span_, Code::Resource, formatted("`{}` is longer than {} bytes", arg_.name, kMaxTextBytes));
+    }
+    if (!arg_.choices.empty() && !is_one_of(value.text, arg_.choices)) {
+      fail_at(span_, Code::Argument,
+              formatted("`{}` cannot be {}{}", arg_.name, code_quote(string_literal(value.text)),
+                        did_you_mean(value.text, words_of(arg_.choices))),
+              "it must be " + arg_.range_text());
+    }
+    return std::string(value.text);
+  }
+
+  template <class Item>
+  [[nodiscard]] std::vector<Item> list(const Expr& value, Item (Converter::*item)(const Expr&) const) const {
+    if (!value.is_sequence()) wrong_type(describe(value));
+    if (value.items.size() > kMaxListItems) {
+      fail_at(span_, Code::Resource, formatted("`{}` has more than {} items", arg_.name, kMaxListItems));
+    }
+    std::vector<Item> items;
+    items.reserve(value.items.size());
+    for (const Expr& each : value.items) items.push_back((this->*item)(each));
+    return items;
+  }
+
+  const Arg& arg_;
+  Span span_;
+};
+
+}  // namespace
+
+ArgValue argument_value(const Arg& arg, const Operand& operand, Span span) {
+  return Converter(arg, span).convert(operand);
+}
+
+}  // namespace netc
