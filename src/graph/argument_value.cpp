@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/number.h"
 #include "base/wording.h"
 #include "lang/literals.h"
 #include "lang/spelling.h"
@@ -13,6 +14,24 @@ constexpr std::size_t kMaxListItems = 32;
 constexpr std::size_t kMaxTextBytes = 16384;
 
 std::string article(std::string_view noun) { return formatted("{} {}", noun[0] == 'i' ? "an" : "a", noun); }
+
+/// For what people write in place of an integer that the argument could take.
+std::string advice_on_integer(const Arg& arg, const Expr& value) {
+  if (arg.kind == Arg::Real) return "";
+  if (arg.presence == Arg::Inferable && (value.kind == Expr::None || value.integer == -1)) {
+    return "leave it out to have it inferred";
+  }
+  if (value.kind == Expr::Real && std::abs(value.real) <= kMaxExtent && value.real == std::trunc(value.real)) {
+    return formatted("write `{:.0f}`", value.real);
+  }
+  if (value.kind == Expr::Integer && value.integer == 0 && is_one_of(arg.name, "dims dim0 dim1")) {
+    return "axis 0 is the batch, which stays first: name only the others";
+  }
+  if (value.kind != Expr::Text) return "";
+  if (value.text == "same") return "to keep the size, pad by 1 for a kernel of 3, by 2 for 5, and so on";
+  if (value.text == "valid") return "for no padding, write 0";
+  return parse_number<Index>(value.text) ? "drop the quotes" : "";
+}
 
 /// Checks one value against its declaration.
 class Converter {
@@ -33,7 +52,8 @@ class Converter {
         return integer(value);
       case Arg::Real:
         if (!value.is_number() || std::isinf(value.real)) wrong_type(describe(value));
-        return bounded(value);
+        require_in_range(value);
+        return value.real;
       case Arg::Text: return text(value);
       case Arg::Pair:
         if (!value.is_sequence()) return std::vector<Index>(2, integer(value));
@@ -46,31 +66,30 @@ class Converter {
   }
 
  private:
-  [[noreturn]] void wrong_type(const std::string& found, std::string help = {}) const {
-    const std::string wanted = arg_.kind == Arg::Flag ? "`True` or `False`" : article(arg_.type_name());
-    fail_at(span_, Code::Argument, formatted("`{}` must be {}, not {}", arg_.name, wanted, found), std::move(help));
+  /// Without better help, it says what the argument is for.
+  [[noreturn]] void must_be(std::string_view wanted, std::string_view found, std::string help) const {
+    if (help.empty())
+      help = arg_.choices.empty() ? formatted("`{}`: {}", arg_.name, arg_.help) : "it must be " + arg_.range_text();
+    fail_at(span_, Code::Argument, formatted("`{}` must be {}, not {}", arg_.name, wanted, found), help);
   }
 
-  [[nodiscard]] double bounded(const Expr& number) const {
+  [[noreturn]] void wrong_type(const std::string& found, std::string help = {}) const {
+    must_be(arg_.kind == Arg::Flag ? "`True` or `False`" : article(arg_.type_name()), found, std::move(help));
+  }
+
+  void require_in_range(const Expr& number) const {
     const double value = number.real;
     const bool low = arg_.min_excluded ? value <= arg_.min : value < arg_.min;
     const bool high = arg_.max_excluded ? value >= arg_.max : value > arg_.max;
-    if (!low && !high) return value;
+    if (!low && !high) return;
     const std::string found = number.kind == Expr::Integer ? to_string(number.integer) : to_string(value);
-    fail_at(span_, Code::Argument, formatted("`{}` must be {}, not {}", arg_.name, arg_.range_text(high), found),
-            value == -1 && arg_.presence == Arg::Inferable ? "leave it out to have it inferred" : "");
+    must_be(arg_.range_text(high), found, advice_on_integer(arg_, number));
   }
 
   [[nodiscard]] Index integer(const Expr& value) const {
     if (value.kind == Expr::HugeInteger) fail_at(span_, Code::Resource, formatted("`{}` is past 63 bits", arg_.name));
-    if (value.kind != Expr::Integer) {
-      const bool wants_inference = value.kind == Expr::None && arg_.presence == Arg::Inferable;
-      const bool wants_same = value.kind == Expr::Text && value.text == "same";
-      wrong_type(describe(value), wants_inference ? "leave it out to have it inferred"
-                                  : wants_same ? "to keep the size, pad by 1 for a kernel of 3, by 2 for 5, and so on"
-                                               : "");
-    }
-    static_cast<void>(bounded(value));
+    if (value.kind != Expr::Integer) wrong_type(describe(value), advice_on_integer(arg_, value));
+    require_in_range(value);
     return value.integer;
   }
 

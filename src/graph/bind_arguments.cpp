@@ -4,10 +4,24 @@
 
 #include "base/wording.h"
 #include "graph/argument_value.h"
+#include "lang/advice.h"
 #include "lang/spelling.h"
 
 namespace netc {
 namespace {
+
+/// "conv(out_channels, kernel_size=...)": the arguments that a call usually cannot do without.
+std::string shortest_call(const OpDef& op) {
+  std::vector<std::string> parts;
+  for (const Arg& arg : op.args) {
+    if (arg.is_positional) {
+      parts.emplace_back(arg.name);
+    } else if (arg.presence == Arg::Required && arg.name != kInputCount) {
+      parts.push_back(formatted("{}=...", arg.name));
+    }
+  }
+  return formatted("{}({})", op.name, join(parts, ", "));
+}
 
 class ArgumentBinder {
  public:
@@ -112,23 +126,25 @@ class ArgumentBinder {
                         count_of(std::ssize(node_.inputs), "tensor")),
               extra.value.kind == Operand::Tuple ? "unpack a tuple first: `a, b = ...`" : "");
     }
-    Diagnostic error{
-        Code::Argument, formatted("`{}` takes no positional arguments", op_.name), {}, extra.written->span};
-    if (!taken.empty()) {
-      error.message = formatted("`{}` takes only {} by position", op_.name, quoted_list(taken, "and"));
+    Diagnostic error{.code = Code::Argument, .span = extra.written->span};
+    error.message = taken.empty() ? formatted("`{}` takes no positional arguments", op_.name)
+                                  : formatted("`{}` takes only {} by position", op_.name, quoted_list(taken, "and"));
+    if (node_.inputs.size() == 1) {
+      error.help(formatted("write `{}`: unlike in PyTorch, the input's shape is inferred", shortest_call(op_)));
     }
-    if (std::ranges::any_of(op_.args, &Arg::follows_from_inputs))
-      error.help("unlike in PyTorch, the input's width is inferred");
     if (!names(true).empty()) error.help("these take a keyword: " + quoted_list(names(true), "and"));
     throw Failure(error);
   }
 
   [[noreturn]] void unknown(const Expr& written) const {
-    std::vector<std::string_view> known = names(false);
     constexpr std::size_t kMostListed = 10;
-    const std::string help = known.empty()                ? "it takes none"
-                             : known.size() > kMostListed ? formatted("`netc ops {}` lists its arguments", op_.name)
-                                                          : "it takes " + quoted_list(known, "and");
+    std::vector<std::string_view> known = names(false);
+    std::string help(advice_on_keyword(written.key));
+    if (help.empty()) {
+      help = known.empty()                ? "it takes none"
+             : known.size() > kMostListed ? formatted("`netc ops {}` lists its arguments", op_.name)
+                                          : "it takes " + quoted_list(known, "and");
+    }
     for (const std::string_view common : words_of("name policy init trainable tie")) known.push_back(common);
     fail_at(written.key_span, Code::Argument,
             formatted("`{}` has no argument {}{}", op_.name, code_quote(written.key),

@@ -71,10 +71,14 @@ void bind_inputs(std::vector<Given>& given, std::optional<TensorId> current, con
   if (missing == node.inputs.end()) return;
   const std::string_view op = node.op->name;
   if (node.inputs.size() > 1) {
-    const auto names = words_in(node.inputs, &Link::name);
+    const std::string names = quoted_list(words_in(node.inputs, &Link::name), "and");
+    const bool given_number = !given.empty() && !given[0].written->has_key() && given[0].value.literal != nullptr &&
+                              given[0].value.literal->is_number();
     fail_at(
         node.span, Code::Binding, formatted("`{}` lacks its input `{}`", op, missing->name),
-        formatted("it takes {}; only an operator with one input uses the current tensor", quoted_list(names, "and")));
+        given_number
+            ? names + " are tensors, not numbers: `scale` multiplies by a number, and `constant` makes a tensor of one"
+            : "it takes " + names + "; only an operator with one input uses the current tensor");
   }
   if (!current) {
     fail_at(node.span, Code::Current, formatted("`{}` has no input: the call before it gave a tuple of results", op),

@@ -28,7 +28,7 @@ bool is_path(std::string_view path) {
 const std::vector<Expr>& entries_of(const Given& given, Code code, std::string_view example) {
   const Expr* value = given.value.literal;
   const std::string_view keyword = given.written->key;
-  if (value == nullptr || value->kind != Expr::Dict) {
+  if (!given.value.holds(Expr::Dict)) {
     fail_at(given.written->span, code, formatted("`{}` cannot be {}", keyword, describe(given.value)),
             formatted("write it like {}", example));
   }
@@ -43,7 +43,7 @@ const std::vector<Expr>& entries_of(const Given& given, Code code, std::string_v
   return value->items;
 }
 
-double float32_value(const Expr& value) {
+float float32_value(const Expr& value) {
   if (!value.is_number()) fail_at(value.span, Code::Initialization, "expected a number, found " + describe(value));
   constexpr double kRoundsToInfinity = 0x1.ffffffp127;
   if (std::abs(value.real) >= kRoundsToInfinity) {
@@ -81,6 +81,9 @@ class Scheme {
     return result;
   }
 
+  /// After initializer(): the same text for the same scheme, however it was written.
+  [[nodiscard]] std::string text() const { return formatted("{}({})", name_, join(not_default_, ", ")); }
+
  private:
   Initializer read() {
     if (name_ == "uniform") return {.kind = Initializer::Uniform, .low = number("a", 0), .high = number("b", 1)};
@@ -117,23 +120,29 @@ class Scheme {
 
   double number(std::string_view key, double otherwise) {
     const Expr* value = find(key);
-    return value == nullptr ? otherwise : float32_value(*value);
+    if (value == nullptr) return otherwise;
+    const float given = float32_value(*value);
+    if (given != otherwise) not_default_.push_back(formatted("{}={}", key, given));
+    return given;
   }
 
   /// The first choice is the default.
   std::string_view choice(std::string_view key, std::string_view choices) {
     const Expr* value = find(key);
-    if (value == nullptr) return words_of(choices).front();
+    const std::string_view otherwise = words_of(choices).front();
+    if (value == nullptr) return otherwise;
     if (value->kind != Expr::Text || !is_one_of(value->text, choices)) {
       fail_at(value->span, Code::Initialization, formatted("`{}` cannot be {}", key, describe(*value)),
               "it must be " + quoted_list(words_of(choices), "or"));
     }
+    if (value->text != otherwise) not_default_.push_back(formatted("{}={}", key, value->text));
     return value->text;
   }
 
   const Expr& written_;
   std::string_view name_;
-  std::vector<std::string_view> known_;
+  std::vector<std::string_view> known_;  ///< The keywords that have been looked for.
+  std::vector<std::string> not_default_;
 };
 
 void bind_ties(const Given& given, NodeDraft& draft) {
@@ -146,54 +155,52 @@ void bind_ties(const Given& given, NodeDraft& draft) {
   }
 }
 
-void bind_init(const Given& given, NodeDraft& draft) {
-  for (const Expr& entry :
-       entries_of(given, Code::Initialization, R"(`init={"weight": normal(std=0.02), "bias": 0}`)")) {
-    const bool is_scheme = entry.kind == Expr::InitializerCall || entry.kind == Expr::Dict;
-    draft.init.push_back(
-        {&entry, is_scheme ? Scheme(entry).initializer() : Initializer::constant(float32_value(entry))});
-  }
+/// The same text for the same entries, however they were ordered.
+std::string entries_text(std::vector<std::string> entries) {
+  std::ranges::sort(entries);
+  return entries.empty() ? "" : "(" + join(entries, ", ") + ")";
 }
 
-void bind_trainable(const Given& given, NodeDraft& draft) {
-  if (given.value.kind == Operand::Literal && given.value.literal->kind == Expr::Flag) return;
-  for (const Expr& entry :
-       entries_of(given, Code::Trainability, R"(`trainable=False` or `trainable={"bias": False}`)")) {
+/// Returns Node::init_text.
+std::string bind_init(const Given& given, NodeDraft& draft) {
+  constexpr std::string_view kExample = R"(`init={"weight": normal(std=0.02), "bias": 0}`)";
+  std::vector<std::string> texts;
+  for (const Expr& entry : entries_of(given, Code::Initialization, kExample)) {
+    if (entry.kind == Expr::InitializerCall || entry.kind == Expr::Dict) {
+      Scheme scheme(entry);
+      draft.init.push_back({&entry, scheme.initializer()});
+      texts.push_back(formatted("{}={}", entry.key, scheme.text()));
+    } else {
+      const float value = float32_value(entry);
+      draft.init.push_back({&entry, Initializer::constant(value)});
+      texts.push_back(formatted("{}={}", entry.key, value));
+    }
+  }
+  return entries_text(std::move(texts));
+}
+
+/// Returns Node::trainable_text.
+std::string bind_trainable(const Given& given, NodeDraft& draft) {
+  constexpr std::string_view kExample = R"(`trainable=False` or `trainable={"bias": False}`)";
+  const auto flag_text = [](const Expr& flag) { return to_string(ArgValue(flag.integer != 0)); };
+  if (given.value.holds(Expr::Flag)) return flag_text(*given.value.literal);
+  std::vector<std::string> texts;
+  for (const Expr& entry : entries_of(given, Code::Trainability, kExample)) {
     if (entry.kind != Expr::Flag) {
       fail_at(entry.span, Code::Trainability, "expected `True` or `False`, found " + describe(entry));
     }
     draft.trainable.push_back(&entry);
+    texts.push_back(formatted("{}={}", entry.key, flag_text(entry)));
   }
-}
-
-/// The same text for the same setting, however its entries were ordered.
-std::string setting_text(const Expr& value) {
-  if (value.kind == Expr::Flag) return to_string(ArgValue(value.integer != 0));
-  if (value.kind == Expr::Integer || value.kind == Expr::HugeInteger || value.kind == Expr::Real) {
-    return formatted("{}", value.real);
-  }
-  if (value.kind == Expr::Text) return std::string(value.text);
-  std::vector<std::string> parts;
-  parts.reserve(value.items.size());
-  for (const Expr& item : value.items) {
-    parts.push_back(formatted("{}{}{}", item.key, item.key.empty() ? "" : "=", setting_text(item)));
-  }
-  if (value.kind == Expr::Dict) std::ranges::sort(parts);
-  return formatted("{}({})", value.text, join(parts, ", "));
+  return entries_text(std::move(texts));
 }
 
 }  // namespace
 
 void bind_settings(std::vector<Given>& given, Node& node, NodeDraft& draft) {
   if (const auto tie = take_keyword(given, "tie")) bind_ties(*tie, draft);
-  if (const auto init = take_keyword(given, "init")) {
-    bind_init(*init, draft);
-    node.init_text = setting_text(*init->value.literal);
-  }
-  if (const auto trainable = take_keyword(given, "trainable")) {
-    bind_trainable(*trainable, draft);
-    node.trainable_text = setting_text(*trainable->value.literal);
-  }
+  if (const auto init = take_keyword(given, "init")) node.init_text = bind_init(*init, draft);
+  if (const auto trainable = take_keyword(given, "trainable")) node.trainable_text = bind_trainable(*trainable, draft);
 }
 
 }  // namespace netc

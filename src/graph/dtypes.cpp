@@ -53,6 +53,9 @@ void check_input_dtype(Draft& draft, int index, std::size_t port) {
   Diagnostic error{Code::Dtype, formatted("`{}` needs {} to be {}, but it is {}", node.op->name,
                                           draft.port_text(index, id), name_of(wanted), name_of(tensor.dtype))};
   explain_dtype(draft, id, error);
+  if (tensor.node < 0 && draft.contract.inputs[tensor.port].dtype) {
+    error.help(formatted("if the data is {0}, declare the input with `:{0}`", name_of(wanted)));
+  }
   error.help(declared.dtype ? formatted("convert it with `cast(\"{}\")`", name_of(wanted))
                             : "convert it with `cast()`");
   draft.report(error, index);

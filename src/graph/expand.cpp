@@ -11,6 +11,8 @@
 #include "graph/bind_inputs.h"
 #include "graph/bind_settings.h"
 #include "graph/node_names.h"
+#include "graph/variables.h"
+#include "lang/checker.h"
 #include "lang/spelling.h"
 
 namespace netc {
@@ -24,42 +26,6 @@ constexpr Index kMaxSteps = Index{1} << 22;
 /// Past a limit. Unlike a Failure, it ends the whole expansion.
 struct Overrun {
   Diagnostic diagnostic;
-};
-
-/// A macro sees its caller's variables, and what it assigns is undone when it returns.
-class Variables {
- public:
-  [[nodiscard]] const Operand* find(std::string_view name) const {
-    const auto found = values_.find(name);
-    return found == values_.end() || !found->second ? nullptr : &*found->second;
-  }
-
-  [[nodiscard]] std::vector<std::string_view> names() const {
-    std::vector<std::string_view> result;
-    for (const auto& [name, value] : values_) {
-      if (value) result.push_back(name);
-    }
-    std::ranges::sort(result);
-    return result;
-  }
-
-  void set(std::string_view name, std::optional<Operand> value) {
-    std::optional<Operand> old = std::exchange(values_[name], std::move(value));
-    if (!scopes_.empty()) scopes_.back().try_emplace(name, std::move(old));
-  }
-
-  void enter_macro() { scopes_.emplace_back(); }
-
-  void leave_macro() {
-    for (auto& [name, old] : scopes_.back()) values_[name] = std::move(old);
-    scopes_.pop_back();
-  }
-
- private:
-  using Table = std::unordered_map<std::string_view, std::optional<Operand>>;
-
-  Table values_;
-  std::vector<Table> scopes_;  ///< What each running macro has replaced.
 };
 
 class Expander {
@@ -85,28 +51,26 @@ class Expander {
     return {};
   }
 
-  void select_outputs() {
-    for (const PortDecl& port : draft_.contract.outputs) {
-      const bool alone = draft_.contract.outputs.size() == 1;
-      const bool is_default = port.name.empty() || (alone && port.name == "output" && !variables_.find("output"));
-      const std::string name = is_default ? "out" : port.name;
-      const Operand* bound = variables_.find(name);
-      if (bound == nullptr && name != "out") {
-        const std::string suggestion = did_you_mean(name, variables_.names());
-        draft_.diagnostics
-            .error(Code::Output, port.span, "the script never assigns the output `{}`{}", name, suggestion)
-            .help(formatted("write `{} = ...` before the call that gives it", name));
-      } else if (bound == nullptr && !current_) {
-        draft_.diagnostics
-            .error(is_default ? Code::Current : Code::Output, last_call_, "the last call gives a tuple of results")
-            .help("unpack them and call the network's result `out`: `out, rest = ...`");
-      } else if (const Operand value = bound != nullptr ? *bound : current(); value.kind == Operand::Tensor) {
-        graph_.outputs.push_back({is_default ? "output" : name, value.tensors[0]});
-      } else if (value.kind != Operand::Undefined) {
-        draft_.diagnostics
-            .error(Code::Output, assigned_at_[name], "`{}` must be one tensor, not {}", name, describe(value))
-            .help("for several outputs, assign each a name and select them: `--output a --output b`");
-      }
+  /// The default output is the variable `out`, or else the current tensor.
+  void select_output(const PortDecl& port) {
+    const bool alone = draft_.contract.outputs.size() == 1;
+    const bool is_default = port.name.empty() || (alone && port.name == kDefaultOutput && !variables_.find(port.name));
+    const std::string name = is_default ? "out" : port.name;
+    const Operand* bound = variables_.find(name);
+    if (bound == nullptr && name != "out") {
+      const std::string suggestion = did_you_mean(name, variables_.names());
+      draft_.diagnostics.error(Code::Output, port.span, "the script never assigns the output `{}`{}", name, suggestion)
+          .help(formatted("write `{} = ...` before the call that gives it", name));
+    } else if (bound == nullptr && !current_) {
+      draft_.diagnostics
+          .error(is_default ? Code::Current : Code::Output, last_call_, "the last call gives a tuple of results")
+          .help("unpack them and call the network's result `out`: `out, rest = ...`");
+    } else if (const Operand value = bound != nullptr ? *bound : current(); value.kind == Operand::Tensor) {
+      graph_.outputs.push_back({is_default ? std::string(kDefaultOutput) : name, value.tensors[0]});
+    } else if (value.kind != Operand::Undefined) {
+      draft_.diagnostics
+          .error(Code::Output, assigned_at_[name], "`{}` must be one tensor, not {}", name, describe(value))
+          .help("for several outputs, assign each a name and select them: `--output a --output b`");
     }
   }
 
@@ -247,14 +211,20 @@ class Expander {
     if (find_op(draft_.catalogue, name) != nullptr || macros_.contains(name)) {
       return error.help("to call it, add `()`; if it is a string, put it in quotes");
     }
+    if (std::ranges::count(graph_.nodes, name, &Node::name) > 0) {
+      return error.help("`name=` names a node, and makes no variable: write " +
+                        code_quote(formatted("{} = ...", name)));
+    }
     std::vector<std::string_view> known = variables_.names();
     for (const auto& entry : constants_) known.push_back(entry.first);
     known.insert(known.end(), {"True", "False"});
     const std::string suggestion = did_you_mean(name, known);
     error.message += suggestion;
     if (!suggestion.empty()) return error;
+    if (is_uppercase(name)) return error.help("define it before this line: " + code_quote(formatted("{} = 64", name)));
     if (expr.has_key()) return error.help("if it is a string, put it in quotes");
-    return error.help("assign it before this line, or declare it as an input with `--input NAME=SHAPE`");
+    return error.help("assign it before this line, or declare it as an input with `--input NAME=SHAPE`")
+        .note("the network takes " + quoted_list(words_in(graph_.inputs, &Link::name), "and"));
   }
 
   Operand tuple(const Expr& expr) {
@@ -326,7 +296,14 @@ class Expander {
     node.name = names_.claim(name, position, expr.span);
     spend(std::ssize(node.name) / 16, expr.span);
     bind_arguments(given, node, extras);
+    return add_node(std::move(node), std::move(extras));
+  }
 
+  /// Makes its results, which it returns.
+  Operand add_node(Node node, NodeDraft extras) {
+    const Signature& signature = *extras.signature;
+    const OpDef& op = *node.op;
+    last_call_ = node.span;
     const Index count = op.output_count != nullptr ? op.output_count(node.args()) : std::ssize(signature.outputs);
     const bool numbered = signature.outputs[0].variadic && count > 0;
     Operand result{numbered || count > 1 ? Operand::Tuple : Operand::Tensor};
@@ -338,7 +315,6 @@ class Expander {
     graph_.nodes.push_back(std::move(node));
     draft_.nodes.push_back(std::move(extras));
     current_ = result.kind == Operand::Tensor ? std::optional(result.tensors[0]) : std::nullopt;
-    last_call_ = expr.span;
     return result;
   }
 
@@ -365,7 +341,7 @@ void expand(Draft& draft, const SyntaxTree& tree) {
   try {
     Expander expander(draft);
     expander.run(tree.statements);
-    expander.select_outputs();
+    for (const PortDecl& port : draft.contract.outputs) expander.select_output(port);
   } catch (const Overrun& overrun) {
     throw Failure(overrun.diagnostic);
   }

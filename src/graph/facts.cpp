@@ -16,10 +16,15 @@ void require_countable(const Shape& shape, Index new_extent) {
   }
 }
 
-std::string advice_on_rank(const Node& node) {
-  if (node.args().declares("shape")) return "`shape` leaves out the batch axis, which the rank counts";
-  const bool has_pattern = node.op->shape.find('[') != std::string_view::npos;
-  return has_pattern ? formatted("`{}` maps {}", node.op->name, node.op->shape) : "";
+void advise_on_rank(const Node& node, bool has_too_many, Diagnostic& error) {
+  if (node.args().declares("shape")) {
+    error.help("`shape` leaves out the batch axis, which the rank counts");
+    return;
+  }
+  if (node.op->shape.find('[') != std::string_view::npos)
+    error.help(formatted("`{}` maps {}", node.op->name, node.op->shape));
+  error.help(has_too_many ? "`flatten`, `global_avg_pool` and `mean` give fewer axes"
+                          : "a declared shape starts with the batch, as in `B,3,32,32`, and `reshape` gives more axes");
 }
 
 }  // namespace
@@ -138,14 +143,16 @@ Contradiction Facts::conflict(const Claim& claim, Code code) const {
     error.message = formatted("{}one tensor is declared with both {} and {}{}",
                               graph.nodes.empty() ? "the script runs no operator, so " : "", value_text(old),
                               value_text(claim), is_rank ? "" : formatted(" on axis {}", claim.dim.axis));
+    if (graph.nodes.empty()) error.help("call an operator; those in a macro run only where the macro is called");
     return {error, {claim, old}};
   }
   const std::string_view op = graph.nodes[node].op->name;
   const std::string what = dim_text(node, claim.dim);
-  error.message = graph.tensors[claim.dim.tensor].node == node
+  const bool is_result = graph.tensors[claim.dim.tensor].node == node;
+  error.message = is_result
                       ? formatted("`{}` makes {} {}, but it must be {}", op, what, value_text(claim), value_text(old))
                       : formatted("`{}` needs {} to be {}, but it is {}", op, what, value_text(claim), value_text(old));
-  if (is_rank) error.help(advice_on_rank(graph.nodes[node]));
+  if (is_rank) advise_on_rank(graph.nodes[node], is_result == (claim.value > old.value), error);
   return {error, {claim, old}};
 }
 

@@ -1,8 +1,10 @@
 #include "graph/lower.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <stdexcept>
+#include <tuple>
 
 #include "base/wording.h"
 #include "lang/spelling.h"
@@ -11,6 +13,7 @@ namespace netc {
 namespace {
 
 constexpr std::size_t kMaxInstructions = std::size_t{1} << 22;
+constexpr std::size_t kFewInstructions = std::size_t{1} << 15;  // So far, a network is not worth counting ahead.
 
 /// A program counts batches in multiples of B, so a concrete batch needs a B that divides every batch extent.
 Index batch_unit(const Graph& graph) {
@@ -30,6 +33,7 @@ class Lowerer {
     for (const Link& input : graph_.inputs) {
       if (graph_.tensors[input.tensor].resolved()) value_of(input);
     }
+    bool counted = false;
     for (int index = 0; index < std::ssize(graph_.nodes); ++index) {
       builder_.begin_node(graph_.nodes[index].name);
       try {
@@ -37,8 +41,9 @@ class Lowerer {
       } catch (const Failure& failure) {
         draft_.report(failure.diagnostics.front(), index);
       }
-      if (graph_.program.instructions.size() > kMaxInstructions) {
-        fail(Code::Resource, "the network takes more than {} primitive steps", kMaxInstructions);
+      if (!counted && graph_.program.instructions.size() > kFewInstructions) {
+        require_room_after(index);
+        counted = true;
       }
     }
     if (draft_.diagnostics.empty()) {
@@ -48,12 +53,46 @@ class Lowerer {
   }
 
  private:
-  [[nodiscard]] bool is_ready(int index) const {
+  [[nodiscard]] bool is_resolved(int index) const {
     const Node& node = graph_.nodes[index];
     const auto resolved = [&](const Link& port) { return graph_.tensors[port.tensor].resolved(); };
-    const auto has_source = [&](const Tie& tie) { return tie.source >= 0 && graph_.nodes[tie.source].lowered; };
     return !draft_.nodes[index].failed && std::ranges::all_of(node.inputs, resolved) &&
-           std::ranges::all_of(node.outputs, resolved) && std::ranges::all_of(draft_.nodes[index].ties, has_source);
+           std::ranges::all_of(node.outputs, resolved);
+  }
+
+  [[nodiscard]] bool is_ready(int index) const {
+    const auto has_source = [&](const Tie& tie) { return tie.source >= 0 && graph_.nodes[tie.source].lowered; };
+    return is_resolved(index) && std::ranges::all_of(draft_.nodes[index].ties, has_source);
+  }
+
+  /// Refuses a network that is too large before it takes the time and memory. Equal nodes are counted only once.
+  void require_room_after(int last_lowered) const {
+    std::map<std::tuple<const OpDef*, std::vector<ArgValue>, std::vector<Shape>>, std::size_t> counts;
+    std::size_t total = graph_.program.instructions.size();
+    for (int index = last_lowered + 1; index < std::ssize(graph_.nodes) && total <= kMaxInstructions; ++index) {
+      if (!is_resolved(index)) continue;
+      const Node& node = graph_.nodes[index];
+      std::vector<Shape> shapes;
+      shapes.reserve(node.inputs.size());
+      for (const Link& input : node.inputs) shapes.push_back(graph_.tensors[input.tensor].shape);
+      const auto [entry, is_new] = counts.try_emplace({node.op, node.values, std::move(shapes)});
+      if (is_new) entry->second = instructions_of(node);
+      total += entry->second;
+    }
+    if (total <= kMaxInstructions) return;
+    fail(Code::Resource, "the network takes more than {} primitive steps", with_commas(kMaxInstructions));
+  }
+
+  [[nodiscard]] std::size_t instructions_of(const Node& node) const {
+    Program scratch;
+    Builder builder(scratch, graph_.dtype);
+    builder.begin_node(node.name);
+    try {
+      results_of(node, builder, [&](const Link& input) { return new_input(input, builder); });
+    } catch (const Failure&) {
+      return 0;  // It fails again in its turn, and is reported then.
+    }
+    return scratch.instructions.size() - node.inputs.size();
   }
 
   [[nodiscard]] Type type_of(const Link& port) const {
@@ -63,22 +102,31 @@ class Lowerer {
     return type;
   }
 
+  Value new_input(const Link& port, Builder& builder) const {
+    const Type type = type_of(port);
+    return builder.input(port.name, type.shape, type.dtype);
+  }
+
   /// A tensor that nothing has computed becomes an input: it is the network's, or else a failed node's result.
   Value value_of(const Link& port) {
     GraphTensor& tensor = graph_.tensors[port.tensor];
-    if (tensor.value < 0) tensor.value = builder_.input(port.name, type_of(port).shape, tensor.dtype).id;
+    if (tensor.value < 0) tensor.value = new_input(port, builder_).id;
     return {&builder_, tensor.value};
+  }
+
+  template <class ValueOf>
+  std::vector<Value> results_of(const Node& node, Builder& builder, ValueOf value_of_input) const {
+    Lowering lowering{node.args(), builder};
+    for (const Link& input : node.inputs) lowering.inputs.push_back(value_of_input(input));
+    for (const Link& output : node.outputs) lowering.outputs.push_back(type_of(output));
+    return node.op->lower != nullptr ? std::vector{node.op->lower(lowering)} : node.op->lower_many(lowering);
   }
 
   void lower_node(int index) {
     Node& node = graph_.nodes[index];
-    Lowering lowering{node.args(), builder_};
-    for (const Link& input : node.inputs) lowering.inputs.push_back(value_of(input));
-    for (const Link& output : node.outputs) lowering.outputs.push_back(type_of(output));
-    const std::vector<Value> results =
-        node.op->lower != nullptr ? std::vector{node.op->lower(lowering)} : node.op->lower_many(lowering);
+    const std::vector<Value> results = results_of(node, builder_, [&](const Link& input) { return value_of(input); });
     for (std::size_t port = 0; port < node.outputs.size(); ++port) {
-      if (results.at(port).shape() != lowering.outputs[port].shape || !results[port].batched()) {
+      if (results.at(port).shape() != type_of(node.outputs[port]).shape || !results[port].batched()) {
         throw std::logic_error(formatted("the lowering of `{}` disagrees with its shape rule", node.op->name));
       }
       graph_.tensors[node.outputs[port].tensor].value = results[port].id;
@@ -119,13 +167,13 @@ class Lowerer {
     const WeightDecl& theirs = graph_.program.weights[source];
     const WeightDecl& ours = graph_.program.weights[target];
     if (ours.shape != theirs.shape || ours.dtype != theirs.dtype) {
-      throw Failure(Diagnostic{
-          Code::Schema,
-          formatted("`{}` is {} {}, so it cannot be tied to {}, which is {} {}", entry.key, name_of(ours.dtype),
-                    to_string(ours.shape), code_quote(entry.text), name_of(theirs.dtype), to_string(theirs.shape)),
-          {},
-          entry.span}
-                        .note("that weight is this node's", graph_.nodes[tie.source].span));
+      const auto type_text = [](const WeightDecl& of) {
+        return formatted("{} {}", name_of(of.dtype), to_string(of.shape));
+      };
+      Diagnostic error{.code = Code::Schema, .span = entry.span};
+      error.message = formatted("`{}` is {}, so it cannot be tied to {}, which is {}", entry.key, type_text(ours),
+                                code_quote(entry.text), type_text(theirs));
+      throw Failure(error.note("that weight is this node's", graph_.nodes[tie.source].span));
     }
     builder_.tie(target, source);
   }

@@ -11,8 +11,9 @@ constexpr std::string_view kNameForm = "use lower-case letters, digits and `_`, 
 void require_free(const std::string& name, const std::unordered_map<std::string, Span>& used, Span span) {
   const auto found = used.find(name);
   if (found == used.end()) return;
-  throw Failure(Diagnostic{Code::Name, "there is already a node named " + code_quote(name), {}, span}.note(
-      "this call has the name", found->second));
+  throw Failure(Diagnostic{Code::Name, "there is already a node named " + code_quote(name), {}, span}
+                    .note("this call has the name", found->second)
+                    .help("give each node its own name; `tie=` is what shares weights"));
 }
 
 }  // namespace

@@ -65,7 +65,9 @@ Diagnostic open_shape(int node, TensorId tensor, const Facts& facts) {
   std::vector<std::string> remedies;
   const Arg* argument = open_argument(at);
   if (argument != nullptr) {
-    remedies.push_back(formatted("give `{}`, as in `{}(N)`", argument->name, at.op->name));
+    const bool comes_first = argument->name == at.op->positional_names().front();
+    const std::string call = comes_first ? "N" : formatted("..., {}=N", argument->name);
+    remedies.push_back(formatted("give `{}`, as in `{}({})`", argument->name, at.op->name, call));
   } else if (at.args().declares("shape")) {
     remedies.emplace_back(at.op->name == "reshape" ? "list every extent after the batch, with -1 for one to work out"
                                                    : "list every extent after the batch");

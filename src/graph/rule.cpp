@@ -84,7 +84,8 @@ int Rule::axis_argument(std::string_view name, int rank, bool allow_batch) const
   const Span span = facts_.draft.nodes[node_].argument_spans[position(name)];
   const std::string problem = axis == 0 ? formatted("the batch axis, which `{}` cannot work along", node().op->name)
                                         : formatted("no axis of a tensor of rank {}", rank);
-  throw Contradiction{{Code::Argument, formatted("`{}={}` is {}", name, given, problem), {}, span}};
+  throw Contradiction{Diagnostic{Code::Argument, formatted("`{}={}` is {}", name, given, problem), {}, span}.help(
+      formatted("the batch is axis 0, and the last axis is {} or -1", rank - 1))};
 }
 
 void Rule::set(Dim dim, Index value, std::optional<Dim> from, Code code) {
@@ -185,11 +186,14 @@ void Rule::window(Dim y, Dim x, const Window& window) {
   if (const auto extent = known(x)) {
     const Wide room = Wide{*extent} + window.padding - reach;
     if (room >= 0) return set(y, saturated(room / window.stride + 1), x);
-    reject(Code::Constraint,
-           formatted("`{}` has a window of {}, but {} is only {}{}", node().op->name, saturated(reach),
-                     facts_.dim_text(node_, *input), *extent,
-                     window.padding == 0 ? "" : formatted(", or {} when padded", saturated(room + reach))),
-           {x});
+    Diagnostic error{Code::Constraint,
+                     formatted("`{}` has a window of {}, but {} is only {}{}", node().op->name, saturated(reach),
+                               facts_.dim_text(node_, *input), *extent,
+                               window.padding == 0 ? "" : formatted(", or {} when padded", saturated(room + reach)))};
+    error.help(facts_.graph.tensors[x.tensor].node < 0
+                   ? "channels come before the other axes, as in `B,3,32,32`; if they do, pad or use a smaller window"
+                   : "pad, use a smaller window, or shrink the tensor less before this call");
+    throw Contradiction{error, {facts_.fact(*input)}};
   }
   const auto count = known(y);
   if (!count || !input) return;

@@ -31,14 +31,12 @@ std::string literal(const Json& value, int depth = 0) {
   for (const auto& item : value.items()) {
     items.push_back((value.is_object() ? string_literal(item.key()) + ": " : "") + literal(item.value(), depth + 1));
   }
-  if (value.is_object()) return "{" + join(items, ", ") + "}";
-  return formatted("({}{})", join(items, ", "), items.size() == 1 ? "," : "");
+  return value.is_object() ? "{" + join(items, ", ") + "}" : tuple_text(items);
 }
 
 std::string shape_flag(std::string_view flag, const std::string& name, const Json& shape) {
-  std::vector<std::string> extents;
-  for (const Json& extent : shape) extents.push_back(extent == "B" ? "B" : std::to_string(extent.get<Index>()));
-  return formatted(" {} {}{}", flag, name.empty() ? "" : name + "=", join(extents, ","));
+  const auto spell = [](const Json& extent) { return extent == "B" ? "B" : std::to_string(extent.get<Index>()); };
+  return formatted(" {} {}{}", flag, name.empty() ? "" : name + "=", join(shape, ",", spell));
 }
 
 /// A plan holds the whole shape of the result, which is not always how a script asks for it.
@@ -110,9 +108,8 @@ class Translator {
          code_quote(identity));
   }
 
-  void node(const Json& node, int index) {
-    const OpDef& op = operator_of(node.at("op"));
-    const std::string id = plain_name(node.at("id"));
+  /// Its inputs, and the arguments that differ from their defaults.
+  [[nodiscard]] std::vector<std::string> arguments_of(const Json& node, const OpDef& op) const {
     std::vector<std::string> arguments;
     for (const auto& port : node.at("inputs").items()) {
       arguments.push_back(plain_name(port.key()) + "=" + variable(port.value()));
@@ -124,13 +121,22 @@ class Translator {
       if (declared != op.args.end() && value == to_string(declared->default_value())) continue;
       arguments.push_back(plain_name(argument.key()) + "=" + value);
     }
+    return arguments;
+  }
+
+  void node(const Json& node, int index) {
+    const OpDef& op = operator_of(node.at("op"));
+    const std::string id = plain_name(node.at("id"));
+    std::vector<std::string> arguments = arguments_of(node, op);
     if (id != formatted("n{}", index)) arguments.push_back("name=" + string_literal(id));
     const auto setting = [&](std::string_view keyword, const char* field, const char* key) {
-      if (!node.contains(field) || !node[field].contains(key) || node[field][key].empty()) return;
+      if (!node.contains(field) || !node[field].contains(key) || node[field][key].empty()) return false;
       arguments.push_back(formatted("{}={}", keyword, literal(node[field][key])));
+      return true;
     };
     setting("tie", "source", "tie");
     setting("init", "initialization", "overrides");
+    if (!setting("trainable", "trainability", "overrides")) setting("trainable", "trainability", "default");
 
     std::string targets;
     const Json& ports = node.at("outputs");

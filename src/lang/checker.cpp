@@ -5,17 +5,12 @@
 #include <unordered_set>
 
 #include "base/wording.h"
+#include "lang/advice.h"
 #include "lang/literals.h"
 #include "lang/spelling.h"
 
 namespace netc {
 namespace {
-
-bool is_uppercase(std::string_view name) {
-  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
-  const auto may_be_upper = [](char c) { return (c >= 'A' && c <= 'Z') || static_cast<unsigned char>(c) >= 0x80; };
-  return std::ranges::none_of(name, is_lower) && std::ranges::any_of(name, may_be_upper);
-}
 
 Index calls_in(const Expr& expr) {
   Index calls = expr.kind >= Expr::Call && expr.kind != Expr::InitializerCall ? 1 : 0;
@@ -23,11 +18,21 @@ Index calls_in(const Expr& expr) {
   return calls;
 }
 
+/// For a value that is no tensor.
+std::string advice_on_assigned(const Expr& value) {
+  if (!value.is_sequence()) return "an UPPERCASE name can hold one number, string or flag: `WIDTH = 64`";
+  if (calls_in(value) > 0) return "calls run in sequence by themselves: put each on its own line";
+  return "write the values where they are used: `for width in (64, 32):`";
+}
+
 class Checker {
  public:
   Checker(const SyntaxTree& tree, std::span<const std::string_view> operators, DiagnosticList& diagnostics)
-      : tree_(tree), operators_(operators), diagnostics_(diagnostics), unparsed_lines_(diagnostics.lines()) {
+      : operators_(operators), diagnostics_(diagnostics), unparsed_lines_(diagnostics.lines()) {
     for (std::size_t i = 0; i < operators.size(); ++i) operator_positions_.emplace(operators[i], i);
+    for (const Statement& s : tree.statements) {
+      if (s.kind == Statement::Macro) top_level_macros_.emplace(s.target.text, s.span);
+    }
   }
 
   [[nodiscard]] bool runnable() const { return unparsed_lines_.empty() && !broken_; }
@@ -192,13 +197,13 @@ class Checker {
       return;
     }
     error(value.span, "only tensors can be assigned or returned, not " + describe(value))
-        .help("an UPPERCASE name can hold one number, string or flag: `WIDTH = 64`");
+        .help(advice_on_assigned(value));
   }
 
   void argument(Expr& value) {
     if (value.kind == Expr::Call) return call(value);
     if (value.kind != Expr::Name) {
-      literal(value, value.key == "init");
+      literal(value, value);
       return;
     }
     if (value.text == "_") error(value.span, "`_` discards a value, so it cannot be read");
@@ -226,44 +231,48 @@ class Checker {
     const Span span{value.span.line, value.span.column, static_cast<int>(value.text.size())};
     if (current_macro_ != nullptr && current_macro_->target.text == value.text) {
       error(current_macro_->span, "the macro " + name + " calls itself").note("the call is here", value.span);
-      return;
-    }
-    if (value.text == "range") {
+    } else if (value.text == "range") {
       error(span, "`range` is reserved for loops").help("write `for _ in range(N):`");
-      return;
+    } else if (const auto later = top_level_macros_.find(value.text); later != top_level_macros_.end()) {
+      error(span, "the macro " + name + " is called before it is defined").note("it is defined here", later->second);
+    } else {
+      unknown_operator(value.text, span);
     }
-    for (const Statement& later : tree_.statements) {
-      if (later.kind != Statement::Macro || later.target.text != value.text) continue;
-      error(span, "the macro " + name + " is called before it is defined").note("it is defined here", later.span);
-      return;
-    }
+  }
+
+  /// Unlike other mistakes, it leaves the tree fit to run, so that the other calls are checked too.
+  void unknown_operator(std::string_view name, Span span) {
     std::vector<std::string_view> known(operators_.begin(), operators_.end());
     for (const auto& entry : macros_) known.push_back(entry.first);
-    const std::string suggestion = did_you_mean_in_catalogue(value.text, known);
-    Diagnostic& problem = diagnostics_.error(Code::Syntax, span, "unknown operator {}{}", name, suggestion);
-    if (is_one_of(value.text, kInitializerNames)) {
-      problem.help(formatted(R"(an initialiser goes in a dictionary: `init={{"weight": {}()}}`)", value.text));
-    } else if (value.text.ends_with("Sequential")) {
-      problem.help("calls run in sequence by themselves: put each on its own line");
-    } else if (value.text.find('.') != std::string_view::npos) {
+    const std::string_view advice = advice_on_operator(name);
+    const std::string suggestion = advice.empty() ? did_you_mean_in_catalogue(name, known) : "";
+    Diagnostic& problem = diagnostics_.error(Code::Syntax, span, "unknown operator {}{}", code_quote(name), suggestion);
+    if (!advice.empty()) {
+      problem.help(std::string(advice));
+    } else if (is_one_of(name, kInitializerNames)) {
+      problem.help(formatted(R"(an initialiser goes in a dictionary: `init={{"weight": {}()}}`)", name));
+    } else if (name.find('.') != std::string_view::npos) {
       problem.help("an operator is called by its bare name, with any tensor as an argument: `relu(h)`");
     } else if (suggestion.empty()) {
       problem.help("`netc ops` lists the operators");
     }
   }
 
-  /// Returns whether it is one. Only its first wrong item is reported.
-  bool literal(Expr& value, bool holds_initializers = false) {
+  /// Returns whether `value`, which is `whole` or a part of that argument, is one. Only its first fault is reported.
+  bool literal(Expr& value, const Expr& whole) {
     substitute_constant(value);
     if (value.kind == Expr::Name || value.kind == Expr::Call) {
       error_if_complete(value.span, "only literals and UPPERCASE constants can stand here, not " + describe(value))
-          .help("tensors and variables are passed one by one, with no brackets around them: `concat(a, b)`");
+          .help(whole.has_key()
+                    ? "a variable can only be a whole argument: `kernel_size=k`"
+                    : "tensors and variables are passed one by one, with no brackets around them: `concat(a, b)`");
       return false;
     }
+    const bool holds_initializers = &value == &whole && value.key == "init" && value.kind == Expr::Dict;
     for (Expr& item : value.items) {
-      if (holds_initializers && value.kind == Expr::Dict && item.kind == Expr::Call) {
+      if (holds_initializers && item.kind == Expr::Call) {
         initializer(item);
-      } else if (!literal(item)) {
+      } else if (!literal(item, whole)) {
         return false;
       }
     }
@@ -280,7 +289,7 @@ class Checker {
     if (!value.items.empty() && !value.items[0].has_key()) {
       error(value.span, "an initialiser takes only keyword arguments, as in `normal(std=0.02)`");
     }
-    for (Expr& item : value.items) literal(item);
+    for (Expr& item : value.items) literal(item, value);
   }
 
   void substitute_constant(Expr& value) const {
@@ -294,19 +303,25 @@ class Checker {
     value.text = constant.text;
   }
 
-  const SyntaxTree& tree_;
   std::span<const std::string_view> operators_;
   DiagnosticList& diagnostics_;
-  std::vector<int> unparsed_lines_;
+  std::vector<int> unparsed_lines_;  ///< The parser has reported these, and one mistake a line is enough.
   bool broken_ = false;
   Diagnostic unreported_{};
   std::unordered_map<std::string_view, Index> operator_positions_;
   std::unordered_map<std::string_view, const Statement*> constants_;
-  std::unordered_map<std::string_view, const Statement*> macros_;
+  std::unordered_map<std::string_view, const Statement*> macros_;  ///< Those defined so far.
+  std::unordered_map<std::string_view, Span> top_level_macros_;
   const Statement* current_macro_ = nullptr;
 };
 
 }  // namespace
+
+bool is_uppercase(std::string_view name) {
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto may_be_upper = [](char c) { return (c >= 'A' && c <= 'Z') || static_cast<unsigned char>(c) >= 0x80; };
+  return std::ranges::none_of(name, is_lower) && std::ranges::any_of(name, may_be_upper);
+}
 
 bool check(SyntaxTree& tree, std::span<const std::string_view> operators, DiagnosticList& diagnostics) {
   Checker checker(tree, operators, diagnostics);

@@ -61,7 +61,6 @@ class Lexer {
       token();
     }
     result_.tokens.push_back({Token::End, {}, after_last_token_});
-    join_bracketed_lines();
     return std::move(result_);
   }
 
@@ -182,39 +181,6 @@ class Lexer {
     emit(Token::String, tree_.keep(std::move(*value)));
   }
 
-  /// Drops the Line tokens between brackets. An unclosed bracket joins none, so that the next lines still parse.
-  void join_bracketed_lines() {
-    std::vector<Token>& tokens = result_.tokens;
-    std::vector<std::size_t> open;
-    std::vector<int> depth_change(tokens.size());
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-      Token& token = tokens[i];
-      if (token.kind != Token::Symbol) continue;
-      if (kOpeners.find(token.text) != std::string_view::npos) {
-        open.push_back(i);
-        if (open.size() <= kMaxBrackets) continue;
-        throw Failure({Code::Resource, formatted("brackets nest more than {} deep", kMaxBrackets), {}, token.span});
-      }
-      if (kClosers.find(token.text) == std::string_view::npos) continue;
-      if (open.empty()) {
-        token = {Token::Invalid, tree_.keep(formatted("this `{}` closes nothing", token.text)), token.span};
-        continue;
-      }
-      depth_change[open.back()] = 1;
-      depth_change[i] = -1;
-      open.pop_back();
-    }
-    for (const std::size_t i : open) tokens[i].kind = Token::Unclosed;
-
-    std::size_t kept = 0;
-    int depth = 0;
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-      depth += depth_change[i];
-      if (depth == 0 || tokens[i].kind != Token::Line) tokens[kept++] = tokens[i];
-    }
-    tokens.resize(kept);
-  }
-
   std::string_view text_;
   SyntaxTree& tree_;
   std::size_t margin_;
@@ -226,9 +192,54 @@ class Lexer {
   Tokens result_;
 };
 
+/// Marks the brackets that have no proper partner. Gives 1 for each token that opens a pair, and -1 for its closer.
+std::vector<int> match_brackets(std::vector<Token>& tokens, SyntaxTree& tree) {
+  std::vector<std::size_t> open;
+  std::vector<int> depth_change(tokens.size());
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    Token& token = tokens[i];
+    if (token.kind != Token::Symbol) continue;
+    if (kOpeners.find(token.text) != std::string_view::npos) open.push_back(i);
+    if (open.size() > kMaxBrackets) {
+      fail_at(token.span, Code::Resource, formatted("brackets nest more than {} deep", kMaxBrackets));
+    }
+    const std::size_t pair = kClosers.find(token.text);
+    if (pair == std::string_view::npos) continue;
+    const auto reject = [&](std::string why) { token = {Token::Invalid, tree.keep(std::move(why)), token.span}; };
+    if (open.empty()) {
+      reject(formatted("this `{}` closes nothing", token.text));
+      continue;
+    }
+    if (const Token& opener = tokens[open.back()]; opener.text[0] != kOpeners[pair]) {
+      reject(formatted("this `{}` does not match the `{}` at {}:{}", token.text, opener.text, opener.span.line,
+                       opener.span.column));
+    }
+    depth_change[open.back()] = 1;
+    depth_change[i] = -1;
+    open.pop_back();
+  }
+  for (const std::size_t i : open) tokens[i].kind = Token::Unclosed;
+  return depth_change;
+}
+
+/// An unclosed bracket joins no lines, so that the next ones still parse.
+void drop_bracketed_lines(std::vector<Token>& tokens, const std::vector<int>& depth_change) {
+  std::size_t kept = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    depth += depth_change[i];
+    if (depth == 0 || tokens[i].kind != Token::Line) tokens[kept++] = tokens[i];
+  }
+  tokens.resize(kept);
+}
+
 }  // namespace
 
-Tokens tokenize(std::string_view text, SyntaxTree& tree) { return Lexer(text, tree).run(); }
+Tokens tokenize(std::string_view text, SyntaxTree& tree) {
+  Tokens result = Lexer(text, tree).run();
+  drop_bracketed_lines(result.tokens, match_brackets(result.tokens, tree));
+  return result;
+}
 
 bool is_keyword(std::string_view word) {
   return is_one_of(word,

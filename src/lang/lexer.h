@@ -27,6 +27,9 @@ struct Token {
   Span span;
 
   [[nodiscard]] bool is(std::string_view word) const { return (kind == Symbol || kind == Keyword) && text == word; }
+  [[nodiscard]] bool starts_value() const {
+    return kind == Name || kind == Number || kind == String || (is(text) && is_one_of(text, "True False None ( [ {"));
+  }
   [[nodiscard]] bool ends_line() const { return kind == Line || kind == End; }
 };
 

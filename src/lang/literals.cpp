@@ -1,8 +1,8 @@
 #include "lang/literals.h"
 
-#include <algorithm>
 #include <charconv>
 #include <limits>
+#include <sstream>
 
 #include "base/unicode.h"
 #include "base/wording.h"
@@ -36,8 +36,10 @@ std::optional<Expr> real_value(std::string_view digits) {
   Expr number{Expr::Real};
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number.real);
   if (end != digits.end()) return {};
-  if (error == std::errc::result_out_of_range && digits.find('-') == std::string_view::npos) {
-    number.real = std::numeric_limits<double>::infinity();
+  if (error == std::errc::result_out_of_range) {  // That does not say at which end, but a stream fails only above.
+    std::istringstream stream{std::string(digits)};
+    stream.imbue(std::locale::classic());
+    if (!(stream >> number.real)) number.real = std::numeric_limits<double>::infinity();
   }
   return number;
 }

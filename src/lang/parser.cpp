@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/wording.h"
+#include "lang/advice.h"
 #include "lang/literals.h"
 
 namespace netc {
@@ -13,25 +14,7 @@ namespace {
 constexpr int kMaxLoops = 16;
 
 [[noreturn]] void reject(Span span, std::string message, std::string_view help = {}) {
-  Diagnostic error{Code::Syntax, std::move(message), {}, span};
-  if (!help.empty()) error.help(std::string(help));
-  throw Failure(error);
-}
-
-/// What to say to someone who wrote Python that the language leaves out.
-std::string_view advice_on(const Token& token, const Token& previous) {
-  if (token.kind != Token::Symbol && token.kind != Token::Keyword) return {};
-  const auto among = [&](std::string_view words) { return is_one_of(token.text, words); };
-  if (among("import from")) return "every operator is built in, so there is nothing to import";
-  if (among("if elif else")) return "a script has no conditions: it describes one network";
-  if (among("while break continue for")) return "repeat statements with `for _ in range(N):` on a line of its own";
-  if (among("class lambda def")) return "name a group of layers with `def name(...):` on a line of its own";
-  if (token.is("/") && previous.is("/")) return "a comment starts with `#`";
-  if (token.is("\\")) return "on one line, put `/` between statements";
-  if (among("+ - * @ % /")) return "there is no arithmetic: write the number out, or use `add`, `mul` or `matmul`";
-  if (among("-> > |")) return "put each call on its own line, or `/` between them";
-  if (among(". [")) return "a tensor has no attributes or indices: pass it to an operator, as in `relu(h)`";
-  return {};
+  fail_at(span, Code::Syntax, std::move(message), help);
 }
 
 /// As in Python, an order of lines must not depend on the width of a tab, so it is measured with two.
@@ -46,29 +29,45 @@ struct Indentation {
   [[nodiscard]] bool inside(const Indentation& outer) const { return narrow > outer.narrow && wide > outer.wide; }
 };
 
+/// Gives a variable another value for as long as it lives.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, T value) : variable_(variable), outer_(std::exchange(variable, value)) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = outer_; }
+
+ private:
+  T& variable_;
+  T outer_;
+};
+
 class Parser {
  public:
   Parser(std::span<const Token> tokens, SyntaxTree& tree, DiagnosticList& diagnostics)
       : next_(tokens.data()), tree_(tree), diagnostics_(diagnostics) {}
 
   // lines = { [ "/" ] ( loop | macro | simple_line | NEWLINE ) }
-  std::vector<Statement> lines(const Indentation& level) {
+  std::vector<Statement> lines(Indentation level) {
+    const Scoped block(level_, level);
     std::vector<Statement> statements;
-    while (next_->kind == Token::Line && Indentation(next_->text).wide >= level.wide && !diagnostics_.full()) {
+    while (next_->kind == Token::Line && Indentation(next_->text).wide >= level_.wide && !diagnostics_.full()) {
       const Indentation indentation(take().text);
       try {
-        if (indentation != level) misaligned(indentation.inside(level), statements);
+        if (indentation != level_) misaligned(indentation.inside(level_), statements);
         accept("/");
         if (next_->is("for")) {
-          statements.push_back(loop(level));
+          statements.push_back(loop());
         } else if (next_->is("def") || next_->is("@")) {
-          macro(level, statements);
+          macro(statements);
         } else if (!next_->ends_line()) {
           simple_line(statements);
         }
       } catch (const Failure& failure) {
         if (failure.diagnostics.front().code == Code::Resource) throw;
-        recover(failure.diagnostics.front(), level);
+        diagnostics_.add(failure.diagnostics.front());
+        while (in_statement(next_)) ++next_;
       }
     }
     return statements;
@@ -83,23 +82,26 @@ class Parser {
     return true;
   }
 
-  void expect(std::string_view word) {
-    if (!accept(word)) unexpected(code_quote(word));
+  void expect(std::string_view word, std::string_view help = {}) {
+    if (!accept(word)) unexpected(code_quote(word), help);
   }
 
-  [[noreturn]] void unexpected(std::string_view wanted) const {
+  [[noreturn]] void unexpected(std::string_view wanted, std::string_view help = {}) const {
+    reject_if_malformed();
     const Token& token = *next_;
-    if (token.kind == Token::Unclosed || token.kind == Token::Invalid) {
-      // An unfinished string, say, is what hides a closing bracket.
-      for (const Token* later = next_; !later->ends_line(); ++later) {
-        if (later->kind == Token::Invalid) reject(later->span, std::string(later->text));
-      }
-      reject(token.span, formatted("this `{}` is never closed", token.text));
+    if (token.ends_line()) reject(token.span, formatted("expected {}, found the end of the line", wanted), help);
+    const std::string found = token.kind == Token::String ? "a string" : code_quote(token.text);
+    reject(token.span, formatted("expected {}, found {}", wanted, found),
+           help.empty() ? advice_on_token(next_[-1], token, next_[1]) : help);
+  }
+
+  /// What the lexer found wrong. A bracket is blamed last: an unfinished string, say, may be hiding its closer.
+  void reject_if_malformed() const {
+    if (next_->kind != Token::Unclosed && next_->kind != Token::Invalid) return;
+    for (const Token* later = next_; in_statement(later); ++later) {
+      if (later->kind == Token::Invalid) reject(later->span, std::string(later->text));
     }
-    const std::string found = token.ends_line()             ? "the end of the line"
-                              : token.kind == Token::String ? "a string"
-                                                            : code_quote(token.text);
-    reject(token.span, formatted("expected {}, found {}", wanted, found), advice_on(token, next_[-1]));
+    reject(next_->span, formatted("this `{}` is never closed", next_->text));
   }
 
   [[noreturn]] void misaligned(bool deeper, const std::vector<Statement>& earlier) const {
@@ -107,30 +109,26 @@ class Parser {
     if (!earlier.empty() && !earlier.back().body.empty()) {
       reject(next_->span, "this line's indentation matches no block that is open");
     }
-    reject(next_->span, "this line is indented, but no `for` or `def` opens a block");
+    reject(next_->span, "this line is indented, but no `for` or `def` opens a block", "line it up with the line above");
   }
 
-  void recover(const Diagnostic& error, const Indentation& level) {
-    diagnostics_.add(error);
-    while (!next_->ends_line() || (next_->kind == Token::Line && continues_mistake(level))) ++next_;
+  /// Whether a token belongs to the statement being read, with the lines that are indented under it.
+  [[nodiscard]] bool in_statement(const Token* token) const {
+    if (token->kind != Token::Line) return token->kind != Token::End;
+    return Indentation(token->text).wide > level_.wide || token[1].is("else") || token[1].is("elif");
   }
 
-  [[nodiscard]] bool continues_mistake(const Indentation& level) const {
-    return Indentation(next_->text).wide > level.wide || next_[1].is("else") || next_[1].is("elif");
-  }
+  /// Whether the next token starts a line of the present block.
+  [[nodiscard]] bool at_next_line() const { return next_->kind == Token::Line && Indentation(next_->text) == level_; }
 
-  /// From `start` to the last token taken, if that is on the same line.
-  [[nodiscard]] Span since(Span start) const {
-    const Span& last = next_[-1].span;
-    if (last.line == start.line) start.length = last.column + last.length - start.column;
-    return start;
-  }
+  /// From `start` to the last token taken.
+  [[nodiscard]] Span since(Span start) const { return start.through(next_[-1].span); }
 
   /// IGNORED: up to one of `ends` outside brackets, or the end of the line.
   void ignore_until(std::string_view ends) {
     const Token* first = next_;
     for (int depth = 0; !next_->ends_line(); ++next_) {
-      if (next_->kind == Token::Invalid || next_->kind == Token::Unclosed) unexpected("");
+      reject_if_malformed();
       if (next_->kind != Token::Symbol) continue;
       if (depth == 0 && is_one_of(next_->text, ends)) break;
       depth += static_cast<int>(is_one_of(next_->text, "( [ {")) - static_cast<int>(is_one_of(next_->text, ") ] }"));
@@ -139,12 +137,12 @@ class Parser {
   }
 
   // block = ":" ( simple_line | NEWLINE INDENT lines DEDENT )
-  std::vector<Statement> block(const Indentation& level) {
-    expect(":");
+  std::vector<Statement> block() {
+    expect(":", next_->ends_line() ? "a `for` or `def` line ends with a colon" : "");
     std::vector<Statement> body;
     if (!next_->ends_line()) {
       simple_line(body);
-    } else if (next_->kind == Token::Line && Indentation(next_->text).inside(level)) {
+    } else if (next_->kind == Token::Line && Indentation(next_->text).inside(level_)) {
       body = lines(Indentation(next_->text));
     } else {
       reject(next_->kind == Token::Line ? next_[1].span : next_->span, "expected an indented block after `:`");
@@ -153,7 +151,7 @@ class Parser {
   }
 
   // loop = "for" expression "in" expressions block
-  Statement loop(const Indentation& level) {
+  Statement loop() {
     Statement result{Statement::Loop, take().span};
     result.target = expression();
     if (next_->is(",")) {
@@ -162,11 +160,11 @@ class Parser {
     expect("in");
     result.value = expressions();
     result.span = since(result.span);
-    const Nested nested(loops_);
+    const Scoped nested(loops_, loops_ + 1);
     if (loops_ > kMaxLoops) {
-      throw Failure({Code::Resource, formatted("loops nest more than {} deep", kMaxLoops), {}, result.span});
+      fail_at(result.span, Code::Resource, formatted("loops nest more than {} deep", kMaxLoops));
     }
-    result.body = block(level);
+    result.body = block();
     if (next_->kind == Token::Line && next_[1].is("else") && next_[2].is(":")) {
       reject(next_[next_[3].kind == Token::Line ? 4 : 3].span, "a loop cannot have an `else` block");
     }
@@ -176,26 +174,27 @@ class Parser {
   // macro     = { decorator } "def" NAME "(" [ parameter { "," parameter } [ "," ] ] ")" [ "->" IGNORED ] block
   // decorator = "@" IGNORED NEWLINE
   // parameter = NAME [ ( ":" | "=" ) IGNORED ]
-  void macro(const Indentation& level, std::vector<Statement>& statements) {
-    while (accept("@")) {
+  void macro(std::vector<Statement>& statements) {
+    for (Span decorator = next_->span; accept("@"); decorator = next_->span) {
       ignore_until("");
-      if (next_->kind != Token::Line || Indentation(next_->text) != level) unexpected("`def` on the next line");
+      if (!at_next_line() || !(next_[1].is("def") || next_[1].is("@"))) {
+        reject(decorator, "a decorator needs a `def` on the next line");
+      }
       ++next_;
     }
-    const Span start = next_->span;
-    expect("def");
-    if (macros_ > 0) reject(start, "a macro cannot be defined inside another", "move it to the top level");
+    const Span start = take().span;
+    if (in_macro_) reject(start, "a macro cannot be defined inside another", "move it to the top level");
     // It is listed at once, so that a mistake further on does not make its calls look unknown.
     Statement& result = statements.emplace_back(Statement{Statement::Macro, start, name("the macro's name")});
-    expect("(");
+    expect("(", "a macro has brackets even without parameters: `def block():`");
     list_until(")", [&] {
       result.target.items.push_back(name("a parameter's name"));
       if (accept(":") || accept("=")) ignore_until(", )");
     });
     result.span = since(start);
     if (accept("->")) ignore_until(":");
-    const Nested nested(macros_);
-    result.body = block(level);
+    const Scoped nested(in_macro_, true);
+    result.body = block();
   }
 
   // simple_line = simple { separator simple } [ separator ] NEWLINE
@@ -214,7 +213,7 @@ class Parser {
     Statement result{Statement::Call, next_->span};
     if (accept("return")) {
       result.kind = Statement::Return;
-      if (macros_ == 0) reject(result.span, "`return` is outside any macro", "select the result with `out = ...`");
+      if (!in_macro_) reject(result.span, "`return` is outside any macro", "select the result with `out = ...`");
       if (!at_statement_end()) result.value = expressions();
     } else {
       if (at_statement_end() || next_->kind == Token::Keyword) unexpected("a call or an assignment");
@@ -305,7 +304,12 @@ class Parser {
   void list_until(std::string_view closer, Item item) {
     while (!accept(closer)) {
       item();
-      if (!accept(",") && !next_->is(closer)) unexpected(formatted("`,` or `{}`", closer));
+      if (accept(",") || next_->is(closer)) continue;
+      const Span last = next_[-1].span;
+      if (next_->span.line > last.line && next_->starts_value()) {
+        reject({last.line, last.column + last.length, 1}, "expected `,` at the end of this line");
+      }
+      unexpected(formatted("`,` or `{}`", closer));
     }
   }
 
@@ -357,7 +361,9 @@ class Parser {
     const std::optional<Expr> value = number_value(token.text);
     if (!value) {
       const bool zero_padded = token.text.find_first_not_of("0123456789") == std::string_view::npos;
-      reject(token.span, code_quote(token.text) + " is not a number", zero_padded ? "drop the leading zeros" : "");
+      reject(token.span, code_quote(token.text) + " is not a number",
+             zero_padded ? "drop the leading zeros, and any comma between thousands"
+                         : "write all its digits and nothing else; a pair is `(3, 3)`");
     }
     if (value->kind == Expr::Real && std::isinf(value->real)) {
       reject(token.span, code_quote(token.text) + " is too large for a floating-point number");
@@ -365,21 +371,12 @@ class Parser {
     return *value;
   }
 
-  /// Counts one level for as long as it lives.
-  struct Nested {
-    explicit Nested(int& counter) : depth(++counter) {}
-    Nested(const Nested&) = delete;
-    Nested& operator=(const Nested&) = delete;
-    ~Nested() { --depth; }
-
-    int& depth;
-  };
-
   const Token* next_;
   SyntaxTree& tree_;
   DiagnosticList& diagnostics_;
+  Indentation level_{""};  ///< Of the block being read.
   int loops_ = 0;
-  int macros_ = 0;
+  bool in_macro_ = false;
 };
 
 }  // namespace

@@ -51,18 +51,10 @@ constexpr Synonyms kSynonyms[] = {
     {"num_groups", "groups"},
     {"dim", "axis embeddingdim embeddim"},
     {"axis", "dim"},
+    {"scale_factor", "scale"},
     {"keepdim", "keepdims"},
     {"p", "rate"},
 };
-
-/// In lower case and without underscores, so that `LayerNorm` and `layer_norm` are one word.
-std::string folded(std::string_view word) {
-  std::string result;
-  for (const char c : word) {
-    if (c != '_') result += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return result;
-}
 
 /// Insertions, deletions, replacements and swaps of neighbours each count 1.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -104,6 +96,14 @@ std::string_view closest(std::string_view word, std::span<const std::string_view
 std::string suggestion(std::string_view word) { return word.empty() ? "" : "; did you mean " + code_quote(word) + "?"; }
 
 }  // namespace
+
+std::string folded(std::string_view word) {
+  std::string result;
+  for (const char c : word) {
+    if (c != '_') result += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  return result;
+}
 
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates) {
   return suggestion(closest(word, candidates));

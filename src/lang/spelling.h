@@ -8,6 +8,9 @@
 
 namespace netc {
 
+/// In lower case and without underscores, so that `LayerNorm` and `layer_norm` are one word.
+std::string folded(std::string_view word);
+
 /// "; did you mean `relu`?", or nothing.
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates);
 

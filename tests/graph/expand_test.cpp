@@ -141,6 +141,33 @@ TEST_CASE("init replaces a parameter's initialiser") {
   CHECK(graph.program.weights[1].initializer.mean == 0.5);
 }
 
+TEST_CASE("settings that mean the same are spelt the same") {
+  const auto init_text = [](const std::string& init) {
+    return graph_of("linear(6, init=" + init + ")").nodes.at(0).init_text;
+  };
+  CHECK(init_text("{'weight': normal(std=0.02, mean=1), 'bias': 0}") == "(bias=0, weight=normal(mean=1, std=0.02))");
+  CHECK(init_text("{'bias': 0.0, 'weight': {'kind': 'normal', 'mean': 1, 'std': 0.019999999552965164}}") ==
+        "(bias=0, weight=normal(mean=1, std=0.02))");
+  CHECK(init_text("{'weight': kaiming_normal(a=0, mode='fan_in')}") == "(weight=kaiming_normal())");
+}
+
+TEST_CASE("a network of too many primitive steps is refused before they are made") {
+  static int lowerings = 0;
+  const OpDef heavy{.name = "heavy", .lower = [](Lowering& node) {
+                      ++lowerings;
+                      Value value = node.in();
+                      for (int i = 0; i < 1024; ++i) value = value + value;
+                      return value;
+                    }};
+  const auto errors = [&](int nodes) {
+    const Script script = read_script("m.net", formatted("for _ in range({}): heavy()", nodes), {&heavy, 1});
+    return errors_of(resolve(script, {{{.shape = {B, 6}}}}, {&heavy, 1}));
+  };
+  CHECK(errors(4096) == "E_RESOURCE:0");
+  CHECK(lowerings < 40);
+  CHECK(errors(64).empty());
+}
+
 TEST_CASE("expansion stops at its limits") {
   CHECK(errors_of(graph_of("for _ in range(65537): relu()")) == "E_RESOURCE:1");
   CHECK(errors_of(graph_of("for _ in range(18446744073709551617): relu()")) == "E_RESOURCE:1");

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "graph/resolve.h"
 #include "ops/catalogue.h"
@@ -20,20 +19,14 @@ inline Graph graph_of(std::string_view text, const Shape& input = {B, 6}, const 
 
 /// "E_NAME:2 E_ARGUMENT:3", with each one's line.
 inline std::string errors_of(const Graph& graph) {
-  std::vector<std::string> found;
-  found.reserve(graph.diagnostics.size());
-  for (const Diagnostic& each : graph.diagnostics)
-    found.push_back(formatted("{}:{}", name_of(each.code), each.span.line));
-  return join(found, " ");
+  return join(graph.diagnostics, " ",
+              [](const Diagnostic& each) { return formatted("{}:{}", name_of(each.code), each.span.line); });
 }
 
 /// What `describe` says of each node, or else the errors.
 template <class Describe>
 std::string nodes_of(const Graph& graph, Describe describe) {
-  std::vector<std::string> found;
-  found.reserve(graph.nodes.size());
-  for (const Node& node : graph.nodes) found.push_back(describe(node));
-  return graph.ok() ? join(found, " ") : errors_of(graph);
+  return graph.ok() ? join(graph.nodes, " ", describe) : errors_of(graph);
 }
 
 inline std::string names_of(const Graph& graph) {

@@ -34,6 +34,16 @@ TEST_CASE("a saved plan is its network") {
   CHECK(graph.outputs[1].tensor == graph.nodes[3].outputs[0].tensor);
 }
 
+TEST_CASE("a saved plan keeps what is frozen") {
+  const auto trainable = [](std::string_view setting) {
+    const std::string plan = edited(R"("trainability":{"default":null,"overrides":{}})", setting);
+    return graph_of(plan, Contract{{{"ids", {B, 4}}}, {{"scores"}, {"joined"}}}).nodes.at(0).trainable_text;
+  };
+  CHECK(trainable(R"("trainability":{"default":null,"overrides":{}})").empty());
+  CHECK(trainable(R"("trainability":{"default":false,"overrides":{}})") == "False");
+  CHECK(trainable(R"("trainability":{"default":null,"overrides":{"weight":false}})") == "(weight=False)");
+}
+
 TEST_CASE("a damaged plan is refused") {
   const auto errors = [](const std::string& plan) { return errors_of(graph_of(plan, Contract{})); };
   CHECK(errors(saved_plan().substr(0, 500)) == "E_SCHEMA:0");

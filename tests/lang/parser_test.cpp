@@ -17,20 +17,15 @@ Script parsed(std::string_view text) {
 
 /// The callee of each statement, with a block's in braces.
 std::string outline(const std::vector<Statement>& statements) {
-  std::vector<std::string> parts;
-  parts.reserve(statements.size());
-  for (const Statement& s : statements) {
-    parts.push_back(s.body.empty() ? std::string(s.value.text) : "{" + outline(s.body) + "}");
-  }
-  return join(parts, " ");
+  return join(statements, " ", [](const Statement& s) {
+    return s.body.empty() ? std::string(s.value.text) : "{" + outline(s.body) + "}";
+  });
 }
 
 std::string places(std::string_view text) {
-  std::vector<std::string> found;
-  for (const Diagnostic& each : parsed(text).diagnostics) {
-    found.push_back(formatted("{} {}:{}", name_of(each.code), each.span.line, each.span.column));
-  }
-  return join(found, ", ");
+  return join(parsed(text).diagnostics, ", ", [](const Diagnostic& each) {
+    return formatted("{} {}:{}", name_of(each.code), each.span.line, each.span.column);
+  });
 }
 
 std::string repeated(std::string_view text, int times) {
@@ -117,6 +112,25 @@ TEST_CASE("the parser recovers, and one mistake causes no other") {
   CHECK(places("N = $\nfor _ in range(N):\n  relu(1 2)") == "E_SYNTAX 1:5, E_SYNTAX 3:10");
   CHECK(places("if x:\n  relu()\nelse:\n  gelu()") == "E_SYNTAX 1:1");
   CHECK(places("for _ in range(2):\n\trelu()\n        relu()") == "E_SYNTAX 3:9");
+}
+
+TEST_CASE("a mistake in a call of several lines is on the line to mend") {
+  CHECK(places("linear(\n  8\n  bias=False,\n)") == "E_SYNTAX 2:4");
+  CHECK(places("linear(\n  8,\n  name='fc)\nrelu()") == "E_SYNTAX 3:8");
+  CHECK(places("linear(\n  8,\n  a=[3, 3),\n  b=1,\n)") == "E_SYNTAX 3:10");
+  CHECK(places("linear(\n  8,\nrelu()") == "E_SYNTAX 1:7");
+  CHECK(places("@layer\nrelu()") == "E_SYNTAX 1:1");
+  CHECK(places("@a\n@b(1)\ndef f(): relu()").empty());
+}
+
+TEST_CASE("a number's size, and not its spelling, decides whether it fits") {
+  const std::string zeros(400, '0');
+  CHECK(places("relu(1" + zeros + "e-1)") == "E_SYNTAX 1:6");
+  CHECK(places("relu(0." + zeros + "1)").empty());
+}
+
+TEST_CASE("a long line of calls of a later macro is checked in one pass") {
+  CHECK(places(repeated("f();", 100000) + "$\ndef f(): relu()") == "E_SYNTAX 1:400001");
 }
 
 TEST_CASE("columns count characters") {
