@@ -32,7 +32,6 @@ bool Graph::is_chain() const {
 }
 
 std::string Graph::extent_text(Index extent, int axis) const {
-  if (extent == kUnknown) return "?";
   if (axis > 0 || !symbolic_batch) return std::to_string(extent);
   return extent == 1 ? "B" : formatted("{}*B", extent);
 }
@@ -40,8 +39,11 @@ std::string Graph::extent_text(Index extent, int axis) const {
 std::string Graph::shape_text(TensorId tensor) const {
   const Shape& shape = tensors[tensor].shape;
   if (shape.empty()) return "?";
-  int axis = 0;
-  return "[" + join(shape, ", ", [&](Index extent) { return extent_text(extent, axis++); }) + "]";
+  std::string text;
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    text.append(axis == 0 ? "[" : ", ").append(shape[axis] == kUnknown ? "?" : extent_text(shape[axis], axis));
+  }
+  return text + "]";
 }
 
 }  // namespace netc

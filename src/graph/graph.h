@@ -79,7 +79,7 @@ struct Graph {
   [[nodiscard]] std::optional<double> output_bytes(const Node& node) const;
   /// Whether one input passes through one node after another, each with one input and one plain output.
   [[nodiscard]] bool is_chain() const;
-  /// "B", "2*B", "64" or "?"
+  /// "B", "2*B" or "64"
   [[nodiscard]] std::string extent_text(Index extent, int axis) const;
   /// "[B, 64]", "[2*B, ?]", or "?" if the rank is unknown.
   [[nodiscard]] std::string shape_text(TensorId tensor) const;

@@ -24,7 +24,7 @@ constexpr Advice kOnTokens[] = {
     {"-", "there is no arithmetic: write a number out, and subtract tensors with `sub(a, b)`"},
     {"*", "there is no arithmetic: write a number out, and multiply tensors with `mul(a, b)` or `scale(a, 2)`"},
     {"@", "there is no arithmetic: multiply matrices with `matmul(a, b)`"},
-    {"/ %", "there is no arithmetic: write a number out, and halve a tensor with `scale(a, 0.5)`"},
+    {"/ %", "there is no arithmetic: write a number out, and divide a tensor with `scale`"},
     {"-> > |", "put each call on its own line, or `/` between them"},
     {".", "a tensor has no attributes: pass it to an operator, as in `relu(h)`"},
     {"[", "a call takes round brackets, and a tensor has no indices: `split` and `chunk` take one apart"},

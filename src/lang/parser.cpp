@@ -202,8 +202,6 @@ class Parser {
     do {
       statements.push_back(simple());
     } while ((accept(";") || accept("/")) && !next_->ends_line());
-    if (next_->kind == Token::Name || next_->is(",")) unexpected("`/`, `;` or a new line between statements");
-    if (!next_->ends_line()) unexpected("the end of the statement");
   }
 
   [[nodiscard]] bool at_statement_end() const { return next_->ends_line() || next_->is(";") || next_->is("/"); }
@@ -224,6 +222,8 @@ class Parser {
         if (next_->is("=")) reject(next_->span, "a statement can hold only one `=`");
       }
     }
+    if (next_->kind == Token::Name || next_->is(",")) unexpected("`/`, `;` or a new line between statements");
+    if (!at_statement_end()) unexpected("the end of the statement");
     result.span = since(result.span);
     return result;
   }

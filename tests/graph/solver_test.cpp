@@ -62,6 +62,11 @@ TEST_CASE("a conflict is at the first node that meets it, and names both sources
         "0: `n4` has x=[B, 7] -> out=[B, ?]\n");
 }
 
+TEST_CASE("an extent that comes out as 0 is not taken for an unknown one") {
+  CHECK(graph_of("out, rest = split(6)").diagnostics.at(0).message ==
+        "`split` would make axis 1 of result `rest` 0, but an extent is at least 1");
+}
+
 TEST_CASE("an open width is reported once, and the sound nodes keep their costs") {
   const Graph graph = graph_of("linear(4)\nlinear()\nrelu()\nlinear(3)\nlinear(2)");
   CHECK(errors_of(graph) == "E_AMBIGUOUS:2");
