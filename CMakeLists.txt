@@ -36,8 +36,9 @@ target_include_directories(netc_core PUBLIC src include)
 target_link_libraries(netc_core PUBLIC netc_dep_fmt netc_dep_json netc_dep_libzip netc_dep_protozero Threads::Threads
                                 PRIVATE netc_dep_libcrypto)
 # A seed gives the same weights whether or not the CPU can fuse a multiply and an add.
-set_source_files_properties(src/program/fresh_weights.cpp src/program/random.cpp
-                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(src/program/fresh_weights.cpp src/program/orthogonal.cpp src/program/random.cpp
+                            src/program/vectors.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_property(SOURCE src/program/vectors.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 add_subdirectory(src/kernels)
 
 file(GLOB sources CONFIGURE_DEPENDS src/library/*.cpp)

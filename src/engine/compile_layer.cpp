@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "engine/compiler.h"
-#include "program/evaluator.h"
+#include "program/functions.h"
 
 namespace netc::engine {
 namespace {

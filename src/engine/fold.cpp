@@ -1,5 +1,7 @@
 #include "engine/fold.h"
 
+#include <algorithm>
+#include <array>
 #include <map>
 
 #include "engine/view.h"
@@ -7,6 +9,26 @@
 
 namespace netc::engine {
 namespace {
+
+Tensor sliced(const Tensor& tensor, int axis, Index start, Index length) {
+  return seen_through(tensor, layout_of(tensor).sliced(axis, start, length));
+}
+
+/// A band of `right` at a time. Under spectral norm that is a whole weight, which is too large to widen to float64.
+Array product(const Instruction& matmul, const Tensor& left, const Tensor& right) {
+  constexpr Index kBandElements = 1 << 16;
+  const Index depth = right.shape[0];
+  const Index band = ceil_div(kBandElements, right.shape[1]);
+  Array sum{matmul.type.shape, std::vector<double>(element_count(matmul.type.shape))};
+  for (Index first = 0; first < depth; first += band) {
+    const Index length = std::min(band, depth - first);
+    const Array columns = to_array(sliced(left, static_cast<int>(left.shape.size()) - 1, first, length));
+    const Array rows = to_array(sliced(right, 0, first, length));
+    const Array part = evaluate(matmul, std::array{&columns, &rows}, 1);
+    std::ranges::transform(sum.values, part.values, sum.values.begin(), std::plus<>());
+  }
+  return sum;
+}
 
 class Folder {
  public:
@@ -24,6 +46,9 @@ class Folder {
       const Tensor source = tensor(instruction.operands[0]);
       return seen_through(source, layout_of(source).permuted(permute->axes));
     }
+    if (const auto* slice = std::get_if<prim::Slice>(&instruction.primitive)) {
+      return sliced(tensor(instruction.operands[0]), slice->axis, slice->start, type.shape[slice->axis]);
+    }
     if (std::holds_alternative<prim::Reshape>(instruction.primitive)) {
       Tensor source = tensor(instruction.operands[0]);
       if (!layout_of(source).reshaped(type.shape)) source = to_row_major(source, source.dtype);
@@ -38,6 +63,10 @@ class Folder {
     const Instruction& instruction = program_.instructions[value];
     if (std::holds_alternative<prim::Weight>(instruction.primitive)) {
       return arrays_[value] = to_array(to_row_major(tensor(value), instruction.type.dtype));
+    }
+    if (std::holds_alternative<prim::MatMul>(instruction.primitive) &&
+        program_.type(instruction.operands[1]).shape.size() == 2) {
+      return arrays_[value] = product(instruction, tensor(instruction.operands[0]), tensor(instruction.operands[1]));
     }
     std::vector<const Array*> operands;
     operands.reserve(instruction.operands.size());

@@ -1,6 +1,7 @@
-#include "ops/common_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
-#include "ops/layers.h"
+#include "ops/layers/affine.h"
+#include "ops/layers/feed_forward.h"
 
 namespace netc::ops {
 namespace {
@@ -144,12 +145,9 @@ OpDef softmax_op() {
       .name = "softmax",
       .summary = "Turns scores into probabilities along one axis.",
       .description = "Computes `exp(x) / sum(exp(x))`. The largest score is subtracted first, so none overflows.",
-      .args = {arg::integer("dim", "The axis, other than the batch. -1 is the last.").or_else(-1).positional()},
+      .args = {dim_arg()},
       .rule = check_dim,
-      .lower =
-          [](Lowering& n) {
-            return n.b.normalize(prim::Normalize::Softmax, n.in(), {static_cast<int>(n.integer("dim"))});
-          },
+      .lower = [](Lowering& n) { return n.b.normalize(prim::Normalize::Softmax, n.in(), {axis_of(n, "dim")}); },
       .examples = {{"linear(5)\nsoftmax()", "--input B,16", "Class probabilities."},
                    {"conv(4, kernel_size=1)\nsoftmax(1)", "--input B,8,6,6", "Class probabilities at each pixel."}},
   };
@@ -158,8 +156,8 @@ OpDef softmax_op() {
 Value lower_dy_tanh(Lowering& n) {
   Value x = n.b.map(Function::Tanh, n.in() * n.b.parameter("alpha", {}, Initializer::constant(n.real("init_alpha"))));
   if (!n.flag("affine")) return x;
-  x = x * n.b.parameter("gamma", {n.out(-1)}, ones());
-  return x + n.b.parameter("beta", {n.out(-1)}, zeros());
+  x = x * n.b.parameter("gamma", {n.out(-1)}, Initializer::ones());
+  return x + n.b.parameter("beta", {n.out(-1)}, Initializer::zeros());
 }
 
 OpDef dy_tanh_op() {
@@ -170,7 +168,7 @@ OpDef dy_tanh_op() {
       .description =
           "Computes `gamma * tanh(alpha * x) + beta`. `alpha` is one number, and the other two run along "
           "the last axis.",
-      .shape = "x[B, ..., D] -> out[B, ..., D]",
+      .shape = kByLastAxis,
       .shape_note = "The rank is 3 unless something has settled it.",
       .args = {arg::extent("dim", "Width of the last axis.").positional().binds("D").inferable("gamma", -1),
                arg::real("init_alpha", "A fresh `alpha`.").or_else(1),

@@ -1,4 +1,4 @@
-#include "ops/common_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
 
 namespace netc::ops {
@@ -7,8 +7,8 @@ namespace {
 constexpr std::string_view kSameShapes = "a[B, ...], b[B, ...] -> out[B, ...]";
 constexpr std::string_view kBroadcasting = "The ranks are equal. On each axis the extents are equal, or one is 1.";
 
-Value add(Lowering& n) { return n.in(0) + n.in(1); }
-Value multiply(Lowering& n) { return n.in(0) * n.in(1); }
+Value lower_add(Lowering& n) { return n.in(0) + n.in(1); }
+Value lower_multiply(Lowering& n) { return n.in(0) * n.in(1); }
 void broadcast_rule(Rule& r) { r.broadcast(r.out(), r.in(0), r.in(1)); }
 
 OpDef add_op() {
@@ -17,7 +17,7 @@ OpDef add_op() {
       .summary = "Sum of two tensors of one shape.",
       .description = "Either input settles the other's shape. To stretch an axis of 1, use `broadcast_add`.",
       .shape = kSameShapes,
-      .lower = add,
+      .lower = lower_add,
       .examples = {{"linear(32)\nrelu()\nadd(x, linear())", "--input B,12",
                     "The residual sum settles the last width."}},
   };
@@ -40,7 +40,7 @@ OpDef mul_op() {
       .summary = "Elementwise product of two tensors of one shape.",
       .description = "Either input settles the other's shape. To stretch an axis of 1, use `broadcast_mul`.",
       .shape = kSameShapes,
-      .lower = multiply,
+      .lower = lower_multiply,
       .examples = {{"value, gate = chunk(linear(24), 2)\nmul(value, sigmoid(gate))", "--input B,8",
                     "A gated linear unit."}},
   };
@@ -54,7 +54,7 @@ OpDef broadcast_add_op() {
       .shape = "a, b -> out",
       .shape_note = kBroadcasting,
       .rule = broadcast_rule,
-      .lower = add,
+      .lower = lower_add,
       .examples = {{"linear(time, 8)\nbroadcast_add(image, reshape(8, 1, 1))", "--input image=B,8,6,6 --input time=B,4",
                     "Adds a conditioning vector at every pixel."}},
   };
@@ -68,11 +68,14 @@ OpDef broadcast_mul_op() {
       .shape = "a, b -> out",
       .shape_note = kBroadcasting,
       .rule = broadcast_rule,
-      .lower = multiply,
+      .lower = lower_multiply,
       .examples = {{"adaptive_avg_pool(1)\nconv(8, kernel_size=1)\nbroadcast_mul(x, sigmoid())", "--input B,8,6,6",
                     "Gates each channel, as squeeze-and-excitation does."}},
   };
 }
+
+/// As in HNDL, the neighbours have one sweep in which to settle the rank.
+void matmul_rule(Rule& r) { r.same_rank(r.first_visit() ? 0 : 3); }
 
 OpDef matmul_op() {
   return {
@@ -81,7 +84,7 @@ OpDef matmul_op() {
       .description = "Multiplies the matrices in the last two axes. The axes before them must be equal.",
       .shape = "a[B, ..., N, K], b[B, ..., K, M] -> out[B, ..., N, M]",
       .shape_note = "The rank is 3 unless something has settled it.",
-      .rule = [](Rule& r) { r.same_rank(r.first_visit() ? 0 : 3); },
+      .rule = matmul_rule,
       .lower = [](Lowering& n) { return n.b.matmul(n.in(0), n.in(1)); },
       .examples = {{"matmul(x, transpose(1, 2))", "--input B,5,8", "The dot product of each pair of tokens."}},
   };

@@ -1,23 +1,28 @@
+#include "ops/layers/attention.h"
+
 #include <array>
 #include <string>
 
-#include "ops/attention_layers.h"
-#include "ops/common_args.h"
+#include "ops/attention_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
+#include "ops/layers/affine.h"
+#include "ops/layers/norms.h"
+#include "ops/layers/rope.h"
 
 namespace netc::ops {
 namespace {
 
-constexpr std::string_view kSequence = "x[B, T, D] -> out[B, T, D]";
 constexpr std::string_view kHeadsNote = "`kv_heads` divides `heads`. Without `head_dim`, `heads` divides D.";
 
 void validate_attention(const Args& args) {
   const auto [height, width] = args.pair("spatial_shape");
   const bool biased = args.flag("relative_position_bias");
-  if ((height > 0 || width > 0) && !biased && !args.flag("rope")) {
+  const bool grid = height > 0 || width > 0;
+  if (grid && !biased && !args.flag("rope")) {
     fail(Code::Argument, "`spatial_shape` has no effect without relative_position_bias=True or rope=True");
   }
-  if ((biased || height > 0 || width > 0) && (height == 0 || width == 0)) {
+  if ((biased || grid) && (height == 0 || width == 0)) {
     fail(Code::Argument, "a grid of tokens needs spatial_shape=(height, width), both positive");
   }
   validate_rope_use(args);
@@ -124,6 +129,11 @@ OpDef joint_attention_op() {
   };
 }
 
+void latent_rule(Rule& r) {
+  if (r.integer("qk_nope_head_dim") == 0) r.divisible(r.in()[2], "heads");
+  if (r.integer("qk_rope_head_dim") % 2 != 0) r.reject(Code::Constraint, "`qk_rope_head_dim` must be even");
+}
+
 Value lower_latent(Lowering& n) {
   Builder& b = n.b;
   const Index heads = n.integer("heads");
@@ -132,7 +142,7 @@ Value lower_latent(Lowering& n) {
   const WeightStyle style{n.flag("bias")};
   const auto compress = [&](const std::string& role) {
     return rms_norm(b, role + "_norm", linear(b, role + "_down", n.in(), n.integer(role + "_lora_rank"), style),
-                    {1e-6});
+                    {.eps = 1e-6});
   };
   const auto expand = [&](std::string_view name, Value latent, Index width) {
     return split_heads(linear(b, name, latent, heads * width, style), heads);
@@ -169,11 +179,7 @@ OpDef latent_attention_op() {
                optional_size("v_head_dim", "Width of a head's values. 0: `qk_nope_head_dim`."), causal_arg(true),
                rope_theta_arg("rope_theta"), rope_scaling_arg(), rope_scale_arg(), spatial_shape_arg(), bias_arg(false),
                arg::real("softmax_scale", "Multiplies the scores. 0: 1 / sqrt(a key's width).").at_least(0).or_else(0)},
-      .rule =
-          [](Rule& r) {
-            if (r.integer("qk_nope_head_dim") == 0) r.divisible(r.in()[2], "heads");
-            if (r.integer("qk_rope_head_dim") % 2 != 0) r.reject(Code::Constraint, "`qk_rope_head_dim` must be even");
-          },
+      .rule = latent_rule,
       .lower = lower_latent,
       .examples = {{"latent_attention(4, 12, qk_rope_head_dim=4)", "--input B,10,32",
                     "Keys and values pass through 12 features."}},
@@ -189,7 +195,7 @@ Value lower_spatial(Lowering& n) {
   const Value k = project("g_proj", n.out(1) / n.integer("reduction"));
   const Value pixels = n.b.attention({}, q, k, project("h_proj", n.out(1)));
   const Value image = n.b.permute(n.b.reshape(pixels, {n.out(0), n.out(2), n.out(3), n.out(1)}), {0, 3, 1, 2});
-  return image * n.b.parameter("gamma", {1}, zeros()) + n.in();
+  return image * n.b.parameter("gamma", {1}, Initializer::zeros()) + n.in();
 }
 
 OpDef spatial_attention_op() {

@@ -7,7 +7,7 @@ namespace netc {
 /// Every built-in operator, family by family.
 std::vector<OpDef> define_operators();
 
-/// The same, defined once.
+/// The same, defined once. It lacks `pretrained`, so a script that is resolved with it can open no file.
 Catalogue catalogue();
 
 }  // namespace netc

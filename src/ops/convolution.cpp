@@ -1,6 +1,6 @@
-#include "ops/common_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
-#include "ops/layers.h"
+#include "ops/layers/affine.h"
 
 namespace netc::ops {
 namespace {
@@ -20,7 +20,7 @@ struct Form {
         causal(!planar && args.flag("causal")),
         channels_last(!planar && args.flag("channels_last")) {}
 
-  /// Of the height and the width. A signal has only the second.
+  /// Side 0 is the height, and side 1 the width. A signal has only a width, and `neutral` stands in for its height.
   [[nodiscard]] int first_side() const { return planar ? 0 : 1; }
   [[nodiscard]] prim::Pair sides(const Args& args, std::string_view name, Index neutral = 1) const {
     return planar ? args.pair(name) : prim::Pair{neutral, args.integer(name)};
@@ -57,14 +57,14 @@ std::vector<Arg> convolution_args(int dimensions, bool transposed) {
 
 Policy same3() { return {"same3", {{"kernel_size", 3}, {"stride", 1}, {"padding", 1}, {"dilation", 1}}}; }
 
-Policy by_two(bool transposed) {
+Policy resize_by_two(bool transposed) {
   Policy policy{transposed ? "up2" : "down2",
                 {{"kernel_size", 4}, {"stride", 2}, {"padding", 1}, {"dilation", 1}, {"groups", 1}}};
   if (transposed) policy.settings.push_back({"output_padding", 0});
   return policy;
 }
 
-void validate(const Args& args) {
+void validate_convolution(const Args& args) {
   const Form form(args);
   for (int side = form.first_side(); form.transposed && side < 2; ++side) {
     const Index extra = form.sides(args, "output_padding")[side];
@@ -77,22 +77,25 @@ void validate(const Args& args) {
   }
 }
 
-void relate_channels(Rule& r, Dim in, Dim out) {
+void bind_channels(Rule& r, Dim in, Dim out) {
   if (r.is("groups", "depthwise")) r.equal(in, out);
   r.bind("in_channels", in);
   r.bind("out_channels", out);
+}
+
+void relate_channels(Rule& r, Dim in, Dim out) {
+  bind_channels(r, in, out);
   if (r.is("groups", "depthwise")) {
-    r.equal(in, out);
-    if (!r.known(in)) return;
-    r.settle("groups", r.known(in).value_or(1));
-    r.bind("in_channels", in);
-    r.bind("out_channels", out);
+    bind_channels(r, in, out);  // Either argument now settles the other.
+    const auto channels = r.known(in);
+    if (!channels) return;
+    r.settle("groups", *channels);
   }
   r.divisible(in, "groups");
   r.divisible(out, "groups");
 }
 
-void rule(Rule& r) {
+void convolution_rule(Rule& r) {
   const Form form(r);
   for (const Slot slot : r.ports()) r.set_rank(slot, form.planar ? 4 : 3);
   const int channel_axis = form.channels_last ? 2 : 1;
@@ -115,7 +118,7 @@ void rule(Rule& r) {
   }
 }
 
-Value lower(Lowering& n) {
+Value lower_convolution(Lowering& n) {
   const Form form(n);
   const prim::Pair sides = form.sides(n, "kernel_size");
   prim::Conv conv{form.sides(n, "stride"), form.sides(n, "padding", 0), form.sides(n, "dilation"), n.integer("groups"),
@@ -141,10 +144,10 @@ OpDef conv_op() {
       .shape = kImages,
       .shape_note = "out = (in + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1 on both axes.",
       .args = convolution_args(2, false),
-      .policies = {by_two(false), same3()},
-      .validate = validate,
-      .rule = rule,
-      .lower = lower,
+      .policies = {resize_by_two(false), same3()},
+      .validate = validate_convolution,
+      .rule = convolution_rule,
+      .lower = lower_convolution,
       .examples = {{"conv(16, policy=\"same3\")\nrelu()\nconv(32, policy=\"down2\")", "--input B,3,12,12",
                     "Policies name the usual geometries."},
                    {"conv(kernel_size=5, padding=2, groups=\"depthwise\")\nconv(24, kernel_size=1)", "--input B,8,9,9",
@@ -163,9 +166,9 @@ OpDef conv1d_op() {
       .shape_note = "Both are [B, C, L]. L follows conv's formula; if causal, out = ceil(in / stride).",
       .args = convolution_args(1, false),
       .policies = {same3()},
-      .validate = validate,
-      .rule = rule,
-      .lower = lower,
+      .validate = validate_convolution,
+      .rule = convolution_rule,
+      .lower = lower_convolution,
       .examples = {{"conv1d(8, 5, stride=2, padding=2)", "--input B,1,40", "Halves a waveform's length."},
                    {"conv1d(16, 3, dilation=2, causal=True, channels_last=True)", "--input B,20,6",
                     "On a sequence of tokens, without looking ahead."}},
@@ -183,10 +186,10 @@ OpDef deconv_op() {
       .shape = kImages,
       .shape_note = "out = (in - 1) * stride - 2 * padding + dilation * (kernel_size - 1) + output_padding + 1.",
       .args = convolution_args(2, true),
-      .policies = {by_two(true)},
-      .validate = validate,
-      .rule = rule,
-      .lower = lower,
+      .policies = {resize_by_two(true)},
+      .validate = validate_convolution,
+      .rule = convolution_rule,
+      .lower = lower_convolution,
       .examples = {{"linear()\nreshape(16)\ndeconv(8, policy=\"up2\")\nrelu()\ndeconv(policy=\"up2\")",
                     "--input B,10 --output B,3,12,12", "The output's size settles every shape before it."}},
   };
@@ -203,10 +206,10 @@ OpDef deconv1d_op() {
       .shape = "x[B, C_in, L_in] -> out[B, C_out, L_out]",
       .shape_note = "L follows deconv's formula; if causal, out = in * stride.",
       .args = convolution_args(1, true),
-      .policies = {by_two(true)},
-      .validate = validate,
-      .rule = rule,
-      .lower = lower,
+      .policies = {resize_by_two(true)},
+      .validate = validate_convolution,
+      .rule = convolution_rule,
+      .lower = lower_convolution,
       .examples = {{"deconv1d(4, 8, stride=4, causal=True)", "--input B,16,10", "A vocoder's upsampling step."}},
   };
 }

@@ -1,14 +1,15 @@
 #include <cmath>
 #include <string>
 
-#include "ops/common_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
-#include "ops/layers.h"
+#include "ops/layers/affine.h"
+#include "ops/layers/feed_forward.h"
+#include "ops/layers/norms.h"
 
 namespace netc::ops {
 namespace {
 
-constexpr std::string_view kOnLastAxis = "x[B, ..., D] -> out[B, ..., D]";
 constexpr std::string_view kNoImages = "Rank 4 is refused.";
 constexpr double kMaxExperts = 65536;
 
@@ -48,7 +49,7 @@ OpDef feed_forward_op() {
       .name = "feed_forward",
       .summary = "Two linear layers with an activation between them.",
       .description = "Computes `down(activation(up(x)))`, as in a transformer. It has no norm and no residual.",
-      .shape = kOnLastAxis,
+      .shape = kByLastAxis,
       .shape_note = kNoImages,
       .args = {hidden_arg(), activation_arg(), dropout_arg(), bias_arg(true), equalized_arg()},
       .rule = reject_images,
@@ -66,7 +67,7 @@ OpDef swiglu_op() {
       .name = "swiglu",
       .summary = "Feed-forward layer with a SiLU gate.",
       .description = "Computes `down(silu(gate(x)) * up(x))`, as in Llama.",
-      .shape = kOnLastAxis,
+      .shape = kByLastAxis,
       .shape_note = kNoImages,
       .args = {hidden_arg(), bias_arg(false)},
       .rule = reject_images,
@@ -108,7 +109,7 @@ OpDef moe_op() {
           "`router` scores the experts at each position. The best `top_k` run, and their results are "
           "averaged by their scores. Of equal scores the earlier expert wins, which PyTorch leaves open. "
           "Only the chosen experts count towards the multiply-accumulates.",
-      .shape = kOnLastAxis,
+      .shape = kByLastAxis,
       .shape_note = kNoImages,
       .args = {arg::extent("experts", "How many experts there are.").at_most(kMaxExperts).positional(), hidden_arg(),
                arg::extent("top_k", "How many run at each position.").or_else(2).positional(), activation_arg(),
@@ -148,7 +149,7 @@ OpDef hopfield_op() {
       .description =
           "Each step replaces `x` by `softmax(beta * x @ stored.T) @ stored`, the update of a modern "
           "Hopfield network. `stored` is `[patterns, D]`.",
-      .shape = kOnLastAxis,
+      .shape = kByLastAxis,
       .shape_note = kNoImages,
       .args = {arg::extent("patterns", "How many patterns are stored.").positional(),
                arg::real("beta", "Inverse temperature: the larger, the nearer to one pattern.").above(0).or_else(1),

@@ -1,16 +1,17 @@
 #include <cmath>
 
-#include "ops/common_args.h"
+#include "ops/attention_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
-#include "ops/layers.h"
-#include "ops/rope.h"
+#include "ops/layers/rope.h"
+#include "ops/layers/tokens.h"
 
 namespace netc::ops {
 namespace {
 
-/// The sines of the last axis, then its cosines.
-Value waves(Builder& b, Value angles) {
-  return b.concat({b.map(Function::Sin, angles), b.map(Function::Cos, angles)}, -1);
+Value lower_embedding(Lowering& n) {
+  const Value table = n.b.parameter("weight", {n.integer("num_embeddings"), n.out(2)}, Initializer::normal(1));
+  return n.b.gather(table, n.in(), 0);
 }
 
 OpDef embedding_op() {
@@ -21,11 +22,7 @@ OpDef embedding_op() {
       .shape = "ids[B, T]:int64 -> out[B, T, D]",
       .args = {arg::extent("num_embeddings", "Size of the vocabulary.").positional(),
                arg::extent("dim", "Width of each vector.").positional().binds("D").inferable("weight", -1)},
-      .lower =
-          [](Lowering& n) {
-            return n.b.gather(n.b.parameter("weight", {n.integer("num_embeddings"), n.out(2)}, Initializer::normal(1)),
-                              n.in(), 0);
-          },
+      .lower = lower_embedding,
       .examples = {{"embedding(50, 16, name=\"tokens\")\nlinear(50, bias=False, tie={\"weight\": \"tokens.weight\"})",
                     "--input B,6:int64", "A head that shares the table, which counts once."}},
   };
@@ -43,7 +40,7 @@ OpDef pos_embed_op() {
       .name = "pos_embed",
       .summary = "Adds a learned vector for each position.",
       .description = "`weight` is `[max_len, D]`. A shorter sequence uses its first rows.",
-      .shape = "x[B, T, D] -> out[B, T, D]",
+      .shape = kSequence,
       .shape_note = "T is at most `max_len`.",
       .args = {arg::extent("max_len", "Rows in the table.").positional()},
       .rule = pos_embed_rule,
@@ -95,6 +92,11 @@ OpDef patch_embed_op() {
   };
 }
 
+/// The sines of the last axis, then its cosines.
+Value waves(Builder& b, Value angles) {
+  return b.concat({b.map(Function::Sin, angles), b.map(Function::Cos, angles)}, -1);
+}
+
 void sinusoidal_rule(Rule& r) {
   if (!r.has("features") && r.integer("dim") > 0) r.set(r.out()[1], r.integer("dim"));
   r.bind("features", r.out()[1]);
@@ -108,7 +110,7 @@ Value lower_sinusoidal(Lowering& n) {
     return i == 0 ? 1 : std::pow(period, -static_cast<double>(i) / static_cast<double>(count - 1));
   };
   Value frequencies = n.b.buffer("freqs", {count}, Initializer::table(frequency));
-  Value x = unsqueeze(n.in(), 2);
+  Value x = n.b.unsqueeze(n.in(), 2);
   if (n.b.dtype() == DType::Float32) return n.b.reshape(waves(n.b, x * frequencies), n.out());
   // Sixteen bits would lose the phase, so the stored frequencies go unused.
   frequencies = n.b.literal({count}, frequency, DType::Float32);

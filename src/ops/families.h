@@ -1,6 +1,7 @@
 #pragma once
 
 // Each family is one source file. To add an operator, define it there and add it to the list that ends the file.
+// What several lowerings share is in layers/, and what several definitions share is in common.h and attention_args.h.
 
 #include <vector>
 

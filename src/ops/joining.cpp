@@ -1,3 +1,4 @@
+#include "ops/common.h"
 #include "ops/families.h"
 
 namespace netc::ops {
@@ -19,7 +20,7 @@ std::optional<int> cut_axis(Rule& r, std::string_view name) {
 
 /// Consecutive slices of the input, one for each result.
 std::vector<Value> cut(Lowering& n) {
-  const auto axis = static_cast<int>(n.integer("dim"));
+  const int axis = axis_of(n, "dim");
   std::vector<Value> parts;
   Index start = 0;
   for (const Type& part : n.outputs) {
@@ -50,7 +51,7 @@ OpDef concat_op() {
                arg::integer("axis", "The axis. The batch is axis 0.").at_least(0).or_else(1)},
       .rule = concat_rule,
       .moves_batch = true,
-      .lower = [](Lowering& n) { return n.b.concat(n.inputs, static_cast<int>(n.integer("axis"))); },
+      .lower = [](Lowering& n) { return n.b.concat(n.inputs, axis_of(n, "axis")); },
       .examples = {{"concat(x, conv(policy=\"same3\"))", "--input B,4,6,6 --output B,10,6,6",
                     "The convolution makes the six channels that are missing."}},
   };
@@ -61,7 +62,7 @@ void split_rule(Rule& r) {
   if (!axis) return;
   r.bind("size", r.out(0)[*axis]);
   r.sum(r.in()[*axis], {r.out(0)[*axis], r.out(1)[*axis]});
-  r.bind("size", r.out(0)[*axis]);
+  r.bind("size", r.out(0)[*axis]);  // The sum may have just settled it.
 }
 
 OpDef split_op() {

@@ -1,12 +1,12 @@
-#include "ops/common_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
-#include "ops/layers.h"
+#include "ops/layers/feed_forward.h"
+#include "ops/layers/norms.h"
 
 namespace netc::ops {
 namespace {
 
 constexpr std::string_view kByChannel = "x[B, C, ...] -> out[B, C, ...]";
-constexpr std::string_view kByLastAxis = "x[B, ..., D] -> out[B, ..., D]";
 
 Arg affine_arg(bool otherwise) { return arg::flag("affine", otherwise, "Whether to apply learned values afterwards."); }
 Arg channels_arg(std::string_view name) {
@@ -120,13 +120,10 @@ OpDef l2_norm_op() {
       .name = "l2_norm",
       .summary = "Scales vectors to unit length.",
       .description = "Computes `x / max(length, eps)` along one axis, so a zero vector stays zero.",
-      .args = {arg::integer("dim", "The axis, other than the batch. -1 is the last.").or_else(-1).positional(),
-               eps_arg(1e-6)},
+      .args = {dim_arg(), eps_arg(1e-6)},
       .rule = check_dim,
       .lower =
-          [](Lowering& n) {
-            return n.b.normalize(prim::Normalize::L2, n.in(), {static_cast<int>(n.integer("dim"))}, n.real("eps"));
-          },
+          [](Lowering& n) { return n.b.normalize(prim::Normalize::L2, n.in(), {axis_of(n, "dim")}, n.real("eps")); },
       .examples = {{"pool_tokens()\nl2_norm()", "--input B,6,16",
                     "A sentence's embedding, ready for cosine similarity."}},
   };
@@ -134,8 +131,8 @@ OpDef l2_norm_op() {
 
 Value lower_grn(Lowering& n) {
   const Value x = n.in();
-  const Value gamma = n.b.parameter("gamma", {1, n.out(1), 1, 1}, zeros());
-  const Value beta = n.b.parameter("beta", {1, n.out(1), 1, 1}, zeros());
+  const Value gamma = n.b.parameter("gamma", {1, n.out(1), 1, 1}, Initializer::zeros());
+  const Value beta = n.b.parameter("beta", {1, n.out(1), 1, 1}, Initializer::zeros());
   const Value length = n.b.map(Function::Sqrt, n.b.reduce(prim::Reduce::Sum, x * x, {2, 3}) + n.real("eps"));
   const Value response = length / (n.b.reduce(prim::Reduce::Mean, length, {1}) + n.real("eps"));
   return x * (response * gamma + 1) + beta;
@@ -171,7 +168,7 @@ void adaptive_norm_rule(Rule& r) {
   r.same_shape(r.in(), r.out());
   r.allow_ranks(r.in(), {3, 4});
   r.affine(r.in(1)[1], 2, r.in()[r.rank(r.in()) == 3 ? 2 : 1]);
-  r.same_shape(r.in(), r.out());
+  r.same_shape(r.in(), r.out());  // Passes on the channels, if `params` has just settled them.
 }
 
 OpDef adaptive_norm_op() {
@@ -203,13 +200,13 @@ void adaln_zero_rule(Rule& r) {
 std::vector<Value> lower_adaln_zero(Lowering& n) {
   const Index width = n.out(2);
   const Index parts = n.flag("gate") ? 3 : 2;
-  const Value weight = n.b.parameter("modulation.weight", {parts * width, n.in(1).extent(1)}, zeros());
-  const Value bias = n.b.parameter("modulation.bias", {parts * width}, zeros());
+  const Value weight = n.b.parameter("modulation.weight", {parts * width, n.in(1).extent(1)}, Initializer::zeros());
+  const Value bias = n.b.parameter("modulation.bias", {parts * width}, Initializer::zeros());
   const Value condition = activate("silu", n.in(1));
   const Value values = n.b.matmul(condition, n.b.transpose(weight)) + bias;
   const Value out = modulate(n.b, n.in(), values, 1, 0, n.real("eps"));
   if (!n.flag("gate")) return {out};
-  return {out, n.b.broadcast(unsqueeze(n.b.slice(values, 1, 2 * width, width), 1), n.out())};
+  return {out, n.b.broadcast(n.b.unsqueeze(n.b.slice(values, 1, 2 * width, width), 1), n.out())};
 }
 
 OpDef adaln_zero_op() {

@@ -1,5 +1,6 @@
+#include "ops/common.h"
 #include "ops/families.h"
-#include "ops/layers.h"
+#include "ops/layers/tokens.h"
 
 namespace netc::ops {
 namespace {
@@ -7,14 +8,10 @@ namespace {
 constexpr std::string_view kImages = "x[B, C, H_in, W_in] -> out[B, C, H_out, W_out]";
 constexpr std::string_view kWindowFormula = "out = (in + 2 * padding - kernel_size) // stride + 1 on both axes.";
 
-Arg size_arg(std::string_view name, std::string_view help) {
-  return arg::pair(name, help).at_least(0).at_most(kMaxExtent);
-}
-
 std::vector<Arg> window_args(bool average) {
-  std::vector<Arg> args{size_arg("kernel_size", "Size of the window.").at_least(1).positional(),
-                        size_arg("stride", "Step between windows. 0: the window's size.").or_else(0),
-                        size_arg("padding", "Positions added at each end, up to half a window.").or_else(0)};
+  std::vector<Arg> args{sides_arg("kernel_size", "Size of the window.").at_least(1).positional(),
+                        sides_arg("stride", "Step between windows. 0: the window's size.").or_else(0),
+                        sides_arg("padding", "Positions added at each end, up to half a window.").or_else(0)};
   if (average) args.push_back(arg::flag("count_include_pad", true, "Whether padding counts, as zeros, in the mean."));
   return args;
 }
@@ -83,7 +80,7 @@ OpDef avg_pool_op() {
   };
 }
 
-void adaptive_rule(Rule& r) {
+void adaptive_pool_rule(Rule& r) {
   if (r.has("output_size")) {
     for (const int side : {0, 1}) r.set(r.out()[2 + side], r.pair("output_size")[side]);
     return;
@@ -93,7 +90,7 @@ void adaptive_rule(Rule& r) {
   if (height && width) r.settle("output_size", Shape{*height, *width});
 }
 
-Value lower_adaptive(Lowering& n) {
+Value lower_adaptive_pool(Lowering& n) {
   const prim::Pair size{n.out(2), n.out(3)};
   if (size == prim::Pair{1, 1}) return n.b.reduce(prim::Reduce::Mean, n.in(), {2, 3});
   return n.b.pool({prim::Pool::Adaptive}, n.in(), size);
@@ -109,9 +106,9 @@ OpDef adaptive_avg_pool_op() {
           "`ceil((i + 1) * in / out)`.",
       .shape = kImages,
       .shape_note = "H_out and W_out are `output_size`.",
-      .args = {size_arg("output_size", "Height and width of the result.").at_least(1).positional().inferable()},
-      .rule = adaptive_rule,
-      .lower = lower_adaptive,
+      .args = {sides_arg("output_size", "Height and width of the result.").at_least(1).positional().inferable()},
+      .rule = adaptive_pool_rule,
+      .lower = lower_adaptive_pool,
       .examples = {{"adaptive_avg_pool(3)\nflatten()\nlinear(10)", "--input B,4,11,14",
                     "The same head fits any image."}},
   };
@@ -132,9 +129,9 @@ OpDef global_avg_pool_op() {
 }
 
 Value lower_pool_tokens(Lowering& n) {
-  if (n.is("mode", "first")) return squeeze(n.b.slice(n.in(), 1, 0, 1), 1);
-  if (n.is("mode", "last")) return squeeze(n.b.slice(n.in(), 1, n.in().extent(1) - 1, 1), 1);
-  return squeeze(n.b.reduce(n.is("mode", "max") ? prim::Reduce::Max : prim::Reduce::Mean, n.in(), {1}), 1);
+  if (n.is("mode", "first")) return token_at(n.b, n.in(), 0);
+  if (n.is("mode", "last")) return token_at(n.b, n.in(), n.in().extent(1) - 1);
+  return n.b.squeeze(n.b.reduce(n.is("mode", "max") ? prim::Reduce::Max : prim::Reduce::Mean, n.in(), {1}), 1);
 }
 
 OpDef pool_tokens_op() {
@@ -160,7 +157,9 @@ OpDef gather_token_op() {
       .shape = "x[B, T, D], ids[B, T]:int64 -> out[B, D]",
       .args = {arg::choice("mode", "argmax", "How the position is chosen.")},
       .lower =
-          [](Lowering& n) { return squeeze(n.b.gather(n.in(), n.b.reduce(prim::Reduce::ArgMax, n.in(1), {1}), 1), 1); },
+          [](Lowering& n) {
+            return n.b.squeeze(n.b.gather(n.in(), n.b.reduce(prim::Reduce::ArgMax, n.in(1), {1}), 1), 1);
+          },
       .examples = {{"embedding(100, 16)\ngather_token(transformer_block(2, causal=True), x)", "--input B,7:int64",
                     "A text encoder."}},
   };
@@ -168,7 +167,7 @@ OpDef gather_token_op() {
 
 void reduction_rule(Rule& r) {
   const int dropped = r.flag("keepdim") ? 0 : 1;
-  if (r.rank(r.in()) == 0 && r.rank(r.out()) == 0) return;
+  if (either_rank(r) == 0) return;
   const int rank = r.rank(r.in()) != 0 ? r.rank(r.in()) : r.rank(r.out()) + dropped;
   const int dim = r.axis_argument("dim", rank);
   if (rank - dropped < 2) r.reject(Code::Constraint, "only the batch axis would be left: pass keepdim=True");
@@ -187,9 +186,7 @@ OpDef reduction(OpDef op) {
   op.args = {arg::extent("dim", "The axis. The batch is axis 0.").at_most(4).positional(),
              arg::flag("keepdim", false, "Whether the axis stays.")};
   op.rule = reduction_rule;
-  op.lower = [](Lowering& n) {
-    return n.b.reshape(n.b.reduce(kKind, n.in(), {static_cast<int>(n.integer("dim"))}), n.out());
-  };
+  op.lower = [](Lowering& n) { return n.b.reshape(n.b.reduce(kKind, n.in(), {axis_of(n, "dim")}), n.out()); };
   return op;
 }
 

@@ -1,9 +1,13 @@
 #include <algorithm>
 #include <string>
 
-#include "ops/attention_layers.h"
-#include "ops/common_args.h"
+#include "ops/attention_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
+#include "ops/layers/affine.h"
+#include "ops/layers/attention.h"
+#include "ops/layers/feed_forward.h"
+#include "ops/layers/norms.h"
 
 namespace netc::ops {
 namespace {
@@ -19,7 +23,7 @@ Value smooth(Builder& b, std::string_view name, Value x, Index taps, bool bias) 
   return b.transpose(activate("silu", x));
 }
 
-/// The logarithm of the share of the state that survives a step.
+/// The logarithm of the share of the state that survives a step: -exp(log_rate) * softplus(logits).
 Value log_decay(Builder& b, Value logits, Value log_rate) {
   const Value rate = b.map(Function::Exp, log_rate) * -1;
   return b.map(Function::Softplus, logits, 1, 20) * rate;
@@ -48,10 +52,10 @@ Value lower_mamba2(Lowering& n) {
   const Value k = part(inner, states);
   const Value q = part(inner + states, states);
   const Value log_rate = b.parameter("A_log", {heads}, Initializer::uniform(0, 3));
-  const Value step_bias = b.parameter("dt_bias", {heads}, zeros());
-  const Value skip = unsqueeze(b.parameter("D", {heads}, ones()), 1);
+  const Value step_bias = b.parameter("dt_bias", {heads}, Initializer::zeros());
+  const Value skip = b.unsqueeze(b.parameter("D", {heads}, Initializer::ones()), 1);
   const Value decay = log_decay(b, b.slice(all, 2, inner + smoothed, heads) + step_bias, log_rate);
-  Value y = b.scan(q, k, v, unsqueeze(decay, 3));
+  Value y = b.scan(q, k, v, b.unsqueeze(decay, 3));
   y = rms_norm(b, "norm", merge_heads(v * skip + y), {});
   return linear(b, "out_proj", activate("silu", b.slice(all, 2, 0, inner)) * y, n.out(2), {n.flag("bias")});
 }
@@ -68,7 +72,7 @@ OpDef mamba2_op() {
           "The result is `out_proj(rms_norm(heads) * silu(z))`.\n\n"
           "This is HNDL's layer. Unlike the published Mamba-2 it does not multiply `v` by the step, so that "
           "model's weights do not carry over.",
-      .shape = "x[B, T, D] -> out[B, T, D]",
+      .shape = kSequence,
       .shape_note = "heads * head_dim = expand * D.",
       .args = {arg::extent("d_model", "Width of the input.").positional().binds("D").inferable("in_proj.weight", -1),
                arg::extent("d_state", "Width of a head's keys and queries.").or_else(64),
@@ -109,7 +113,7 @@ Value lower_gated_delta(Lowering& n) {
       b.parameter("A_log", by_channel ? Shape{heads, width} : Shape{heads}, Initializer::uniform(-2.5, -0.5));
   const Value decay = split_heads(log_decay(b, logits, b.reshape(log_rate, {-1})), heads);
   Value y = b.normalize(prim::Normalize::Rms, b.scan(q, k, v, decay, beta), {-1}, n.real("eps"));
-  y = merge_heads(y * b.parameter("rms_norm_weight", {heads, width}, ones()));
+  y = merge_heads(y * b.parameter("rms_norm_weight", {heads, width}, Initializer::ones()));
   return linear(b, "o_proj", b.map(Function::Sigmoid, low_rank("gate", false)) * y, n.out(2), style);
 }
 
@@ -122,7 +126,7 @@ OpDef gated_delta_op() {
           "scaled to unit length. At each position a head's state decays, then gains `outer(k, beta * (v - k @ "
           "state))`, where `beta` is `sigmoid(b_proj(x))`. The head gives `q @ state`, which passes through "
           "an RMS norm, a sigmoid gate and `o_proj`. Time grows linearly with T.",
-      .shape = "x[B, T, D] -> out[B, T, D]",
+      .shape = kSequence,
       .shape_note = "Without `head_dim`, `heads` divides D.",
       .args = {heads_arg(), head_dim_arg(),
                arg::choice("decay_kind", "channel head",

@@ -2,7 +2,6 @@
 #include <cstdlib>
 
 #include "ops/families.h"
-#include "ops/layers.h"
 
 namespace netc::ops {
 namespace {
@@ -52,6 +51,12 @@ OpDef upsample_op() {
   };
 }
 
+void pixel_shuffle_rule(Rule& r) {
+  const Index factor = r.integer("upscale_factor");
+  r.affine(r.in()[1], factor * factor, r.out()[1]);
+  enlarge(r, factor);
+}
+
 Value lower_pixel_shuffle(Lowering& n) {
   const Index factor = n.integer("upscale_factor");
   const Value blocks = n.b.reshape(n.in(), {n.out(0), n.out(1), factor, factor, n.in().extent(2), n.in().extent(3)});
@@ -68,12 +73,7 @@ OpDef pixel_shuffle_op() {
       .shape = "x[B, C_in, H_in, W_in] -> out[B, C_out, H_out, W_out]",
       .shape_note = "C_in = C_out * r * r, and out = in * r on the last two axes.",
       .args = {arg::extent("upscale_factor", "Multiplies the height and the width.").positional()},
-      .rule =
-          [](Rule& r) {
-            const Index factor = r.integer("upscale_factor");
-            r.affine(r.in()[1], factor * factor, r.out()[1]);
-            enlarge(r, factor);
-          },
+      .rule = pixel_shuffle_rule,
       .lower = lower_pixel_shuffle,
       .examples = {{"conv(policy=\"same3\")\npixel_shuffle(3)", "--input B,8,5,5 --output B,1,15,15",
                     "The convolution's nine channels are inferred."}},
@@ -107,12 +107,13 @@ OpDef grid_sample_op() {
 Value lower_coordinate_grid(Lowering& n) {
   const Index height = n.out(1);
   const Index width = n.out(2);
-  const Value grid =
-      n.b.buffer("grid", {1, height, width, 2}, Initializer::table([=](Index i) {
-                   const Index step = i % 2 == 0 ? i / 2 % width : i / 2 / width;
-                   return 2 * static_cast<double>(step) / static_cast<double>((i % 2 == 0 ? width : height) - 1) - 1;
-                 }));
-  return n.b.broadcast_batch(squeeze(grid, 0), n.in());
+  const auto coordinate = [=](Index i) {
+    const Index pixel = i / 2;
+    const auto [step, steps] = i % 2 == 0 ? prim::Pair{pixel % width, width} : prim::Pair{pixel / width, height};
+    return 2 * static_cast<double>(step) / static_cast<double>(steps - 1) - 1;
+  };
+  const Value grid = n.b.buffer("grid", {1, height, width, 2}, Initializer::table(coordinate));
+  return n.b.broadcast_batch(n.b.squeeze(grid, 0), n.in());
 }
 
 OpDef coordinate_grid_op() {
@@ -168,7 +169,7 @@ void pad_rule(Rule& r) {
   }
 }
 
-Value pad_with(Builder& b, Value x, int axis, prim::Pair amounts, double value) {
+Value pad_with_value(Builder& b, Value x, int axis, prim::Pair amounts, double value) {
   const auto margin = [&](Index amount) {
     Shape shape = x.shape();
     shape[axis] = amount;
@@ -180,19 +181,21 @@ Value pad_with(Builder& b, Value x, int axis, prim::Pair amounts, double value) 
   return b.concat(parts, axis);
 }
 
+Value pad_with_copies(Builder& b, Value x, int axis, prim::Pair amounts, bool reflect) {
+  const auto source = [before = amounts[0], last = x.extent(axis) - 1, reflect](Index i) {
+    const Index at = i - before;
+    return static_cast<double>(reflect ? last - std::abs(last - std::abs(at)) : std::clamp<Index>(at, 0, last));
+  };
+  return b.gather(x, b.literal({amounts[0] + x.extent(axis) + amounts[1]}, source, DType::Int64), axis);
+}
+
 Value lower_pad(Lowering& n) {
   Value x = n.in();
   for (int axis = x.rank() - 1; axis > 0; --axis) {
     const prim::Pair amounts = margins(n, axis, x.rank());
-    if (n.is("mode", "constant")) {
-      x = pad_with(n.b, x, axis, amounts, n.real("value"));
-    } else if (amounts != prim::Pair{}) {
-      const auto source = [before = amounts[0], last = x.extent(axis) - 1, reflect = n.is("mode", "reflect")](Index i) {
-        return static_cast<double>(reflect ? last - std::abs(last - std::abs(i - before))
-                                           : std::clamp<Index>(i - before, 0, last));
-      };
-      x = n.b.gather(x, n.b.literal({n.out(axis)}, source, DType::Int64), axis);
-    }
+    if (amounts == prim::Pair{}) continue;
+    x = n.is("mode", "constant") ? pad_with_value(n.b, x, axis, amounts, n.real("value"))
+                                 : pad_with_copies(n.b, x, axis, amounts, n.is("mode", "reflect"));
   }
   return x;
 }

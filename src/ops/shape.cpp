@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/common_args.h"
+#include "ops/common.h"
 #include "ops/families.h"
 
 namespace netc::ops {
 namespace {
 
-Value reshape(Lowering& n) { return n.b.reshape(n.in(), n.out()); }
+Value lower_reshape(Lowering& n) { return n.b.reshape(n.in(), n.out()); }
 
 OpDef flatten_op() {
   return {
@@ -17,7 +17,7 @@ OpDef flatten_op() {
       .shape = "x[B, ...] -> out[B, F]",
       .shape_note = "F is the product of the input's extents after the batch.",
       .rule = [](Rule& r) { r.same_count(r.in(), r.out()); },
-      .lower = reshape,
+      .lower = lower_reshape,
       .examples = {{"flatten()\nlinear(10)", "--input B,2,5,5", "From an image to a dense layer."}},
   };
 }
@@ -61,7 +61,7 @@ OpDef reshape_op() {
           {arg::integers("shape", "The first extents after the batch.").at_least(-1).at_most(kMaxExtent).positional()},
       .validate = validate_reshape,
       .rule = reshape_rule,
-      .lower = reshape,
+      .lower = lower_reshape,
       .examples = {{"reshape(4, -1)", "--input B,24", "The -1 comes to 6."},
                    {"linear()\nreshape(8)\nconv(policy=\"same3\")", "--input B,10 --output B,3,5,5",
                     "The output settles the height, the width and the linear layer."}},
@@ -90,7 +90,7 @@ void validate_permute(const Args& args) {
 
 void permute_rule(Rule& r) {
   const std::vector<int> order = permute_order(r);
-  const int rank = r.rank(r.in()) != 0 ? r.rank(r.in()) : r.rank(r.out());
+  const int rank = either_rank(r);
   if (rank != 0 && rank != std::ssize(order)) {
     r.reject(Code::Argument,
              formatted("the order names {} axes, but there are {} after the batch", order.size() - 1, rank - 1));
@@ -116,7 +116,7 @@ OpDef permute_op() {
 }
 
 void transpose_rule(Rule& r) {
-  int rank = r.rank(r.in()) > 0 ? r.rank(r.in()) : r.rank(r.out());
+  int rank = either_rank(r);
   if (rank == 0 && std::max(r.integer("dim0"), r.integer("dim1")) == 3) rank = 4;
   if (rank == 0) return;
   std::vector<int> order(rank);
@@ -136,10 +136,7 @@ OpDef transpose_op() {
       .args = {arg::extent("dim0", "One axis.").at_most(3).positional(),
                arg::extent("dim1", "The other.").at_most(3).positional()},
       .rule = transpose_rule,
-      .lower =
-          [](Lowering& n) {
-            return n.b.transpose(n.in(), static_cast<int>(n.integer("dim0")), static_cast<int>(n.integer("dim1")));
-          },
+      .lower = [](Lowering& n) { return n.b.transpose(n.in(), axis_of(n, "dim0"), axis_of(n, "dim1")); },
       .examples = {{"transpose(1, 2)\nfeed_forward(20)\ntranspose(1, 2)", "--input B,5,8",
                     "An MLP-Mixer's token mixing."}},
   };

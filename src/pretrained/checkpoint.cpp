@@ -43,7 +43,7 @@ fs::path cache_root() {
 
 [[noreturn]] void fail_as_absent(std::string message, const std::string& download) {
   Diagnostic diagnostic{Code::Pretrained, std::move(message)};
-  if (!download.empty()) diagnostic.notes.push_back({"netc never uses the network; fetch it with: " + download});
+  if (!download.empty()) diagnostic.help("netc never uses the network; fetch it with: " + download);
   throw Failure(std::move(diagnostic));
 }
 
@@ -51,6 +51,17 @@ std::string file_digest(const fs::path& path) {
   Sha256 hash;
   hash.add_file(path);
   return hash.finish();
+}
+
+void add_directory(Sha256& hash, const fs::path& directory) {
+  if (is_file(directory / kShardIndex)) {
+    hash.add(kShardIndex);
+    hash.add_file(directory / kShardIndex);
+  }
+  std::error_code error;
+  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(directory, error), {})) {
+    if (path.extension() == ".safetensors" && is_file(path)) hash.add(path.filename().string() + file_digest(path));
+  }
 }
 
 }  // namespace
@@ -115,14 +126,7 @@ std::string Checkpoint::revision() const {
   if (place_.directory.empty()) {
     hash.add(file_digest(place_.file));
   } else {
-    if (const fs::path index = fs::path(place_.directory) / kShardIndex; is_file(index)) {
-      hash.add(kShardIndex);
-      hash.add_file(index);
-    }
-    std::error_code error;
-    for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(place_.directory, error), {})) {
-      if (path.extension() == ".safetensors" && is_file(path)) hash.add(path.filename().string() + file_digest(path));
-    }
+    add_directory(hash, place_.directory);
   }
   return hash.finish().substr(0, 16);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/diagnostic.h"
 #include "graph/argument.h"
@@ -67,8 +68,35 @@ std::string Config::text(std::string_view field, std::string_view otherwise) con
   return value == nullptr ? std::string(otherwise) : value->get<std::string>();
 }
 
+std::string_view Config::activation(std::string_view field, std::string_view otherwise) const {
+  const std::string name = text(field, otherwise);
+  for (const std::string_view same : {"gelu", "relu", "silu", "quick_gelu"}) {
+    if (name == same) return same;
+  }
+  if (name == "gelu_new" || name == "gelu_pytorch_tanh") return "gelu_tanh";
+  if (name == "swish") return "silu";
+  refuse(field);
+}
+
+Shape Config::depths(std::string_view field, Shape otherwise) const {
+  constexpr Index kMaxLayers = 4096;
+  Shape layers = sizes(field, std::move(otherwise));
+  if (std::accumulate(layers.begin(), layers.end(), Index{0}) > kMaxLayers) {
+    refuse(field, formatted("is more than {} layers", kMaxLayers));
+  }
+  return layers;
+}
+
+Index Config::depth(std::string_view field, Index otherwise) const {
+  return depths(field, {size(field, otherwise)})[0];
+}
+
 Index Config::classes() const {
   return size("num_labels", has("id2label") ? static_cast<Index>(find("id2label")->size()) : 2);
+}
+
+void Config::require(std::string_view field, std::string_view only) const {
+  if (text(field, only) != only) refuse(field);
 }
 
 void Config::refuse(std::string_view field, std::string_view why) const {

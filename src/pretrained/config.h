@@ -25,9 +25,17 @@ class Config {
   [[nodiscard]] double positive(std::string_view field, double otherwise) const;
   [[nodiscard]] bool flag(std::string_view field, bool otherwise) const;
   [[nodiscard]] std::string text(std::string_view field, std::string_view otherwise = "") const;
+  /// Under the name that the layers have for it.
+  [[nodiscard]] std::string_view activation(std::string_view field, std::string_view otherwise) const;
+  /// Layers in each stage. It refuses more than any real model has, so that a damaged config cannot exhaust memory.
+  [[nodiscard]] Shape depths(std::string_view field, Shape otherwise) const;
+  /// The same for a model with one stage.
+  [[nodiscard]] Index depth(std::string_view field, Index otherwise) const;
   /// How many labels a classifier has.
   [[nodiscard]] Index classes() const;
 
+  /// Refuses any other text in the field than `only`.
+  void require(std::string_view field, std::string_view only) const;
   /// Fails, quoting the field. `why` follows "which": "netc does not implement".
   [[noreturn]] void refuse(std::string_view field, std::string_view why = "netc does not implement") const;
 

@@ -22,20 +22,4 @@ Family family_of(const Config& config) {
   config.refuse("model_type", "is none of the families that netc runs: " + join(names, ", "));
 }
 
-std::string_view activation_in(const Config& config, std::string_view field, std::string_view otherwise) {
-  const std::string name = config.text(field, otherwise);
-  for (const std::string_view same : {"gelu", "relu", "silu", "quick_gelu"}) {
-    if (name == same) return same;
-  }
-  if (name == "gelu_new" || name == "gelu_pytorch_tanh") return "gelu_tanh";
-  if (name == "swish") return "silu";
-  config.refuse(field);
-}
-
-Index checked_depth(const Config& config, std::string_view field, Index layers) {
-  constexpr Index kMaxLayers = 4096;
-  if (layers > kMaxLayers) config.refuse(field, formatted("is more than {} layers", kMaxLayers));
-  return layers;
-}
-
 }  // namespace netc::pretrained

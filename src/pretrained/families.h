@@ -2,6 +2,7 @@
 
 // The architectures that `pretrained` knows. Each declares its weights under the keys of its maker's PyTorch module.
 
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -31,18 +32,15 @@ struct Family {
   std::vector<std::pair<std::string_view, std::string_view>> renames;
 };
 
+// In resnets.cpp, encoders.cpp and decoders.cpp.
 Family timm_resnet();
 Family resnet();
 Family vit();
 Family bert();
 Family gpt2();
 Family llama();
+
 /// Fails for any other, and for settings that no family implements.
 Family family_of(const Config& config);
-
-/// The name that the operators have for the activation in this field.
-std::string_view activation_in(const Config& config, std::string_view field, std::string_view otherwise);
-/// Refuses more than any real model has, so that a damaged config cannot exhaust memory.
-Index checked_depth(const Config& config, std::string_view field, Index layers);
 
 }  // namespace netc::pretrained

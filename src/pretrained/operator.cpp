@@ -6,7 +6,8 @@
 #include "pretrained/checkpoint.h"
 #include "pretrained/families.h"
 
-namespace netc::pretrained {
+namespace netc {
+namespace pretrained {
 namespace {
 
 Output output_of(const Args& args) {
@@ -35,7 +36,7 @@ void validate(const Args& args) {
   }
 }
 
-Value build(Builder& b, const Args& args, const Config& config, Value x) {
+Value build_model(Builder& b, const Args& args, const Config& config, Value x) {
   const Family family = family_of(config);
   const Output output = output_of(args);
   const auto scope = b.scope("model");
@@ -69,7 +70,7 @@ void rule(Rule& r) {
   // A trial lowering gives the result's shape, so that no family has to state it twice.
   Program trial;
   Builder b(trial, DType::Float32);
-  const Value result = build(b, r, checkpoint.config(), b.input("x", input, r.dtype(r.in())));
+  const Value result = build_model(b, r, checkpoint.config(), b.input("x", input, r.dtype(r.in())));
   r.set_rank(r.out(), result.rank());
   for (int axis = 1; axis < result.rank(); ++axis) r.set(r.out()[axis], result.extent(axis));
 }
@@ -80,7 +81,7 @@ Value lower(Lowering& n) {
     const std::string found = checkpoint.revision();
     if (found != pinned) fail(Code::Constraint, "the checkpoint's revision is {}, not the pinned {}", found, pinned);
   }
-  return build(n.b, n, checkpoint.config(), n.in());
+  return build_model(n.b, n, checkpoint.config(), n.in());
 }
 
 DType input_dtype(const Args& args, DType network) {
@@ -117,9 +118,9 @@ OpDef define() {
 }
 
 }  // namespace
-}  // namespace netc::pretrained
+}  // namespace pretrained
 
-netc::Catalogue netc::full_catalogue() {
+Catalogue full_catalogue() {
   static const std::vector<OpDef> all = [] {
     std::vector<OpDef> operators = define_operators();
     operators.push_back(pretrained::define());
@@ -127,3 +128,5 @@ netc::Catalogue netc::full_catalogue() {
   }();
   return all;
 }
+
+}  // namespace netc

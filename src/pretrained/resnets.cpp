@@ -1,7 +1,10 @@
-#include <algorithm>
-#include <numeric>
+// ResNets, as timm and transformers name them.
 
-#include "ops/blocks.h"
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "ops/layers/blocks.h"
 #include "pretrained/families.h"
 
 namespace netc::pretrained {
@@ -53,7 +56,7 @@ const TimmVariant& timm_variant(const Config& config) {
 }
 
 Shape timm_image(const Config& config) {
-  timm_variant(config);
+  timm_variant(config);  // An unknown model is refused before its input is.
   Shape shape = config.sizes("pretrained_cfg/input_size", {3, 224, 224});
   if (shape.size() != 3) config.refuse("pretrained_cfg/input_size", "is not channels, height and width");
   return shape;
@@ -63,7 +66,7 @@ Value lower_timm(const Build& build, Value x) {
   Builder& b = build.b;
   const Config& config = build.config;
   if (config.has("model_args")) config.refuse("model_args");
-  if (config.text("global_pool", "avg") != "avg") config.refuse("global_pool");
+  config.require("global_pool", "avg");
   const TimmVariant& variant = timm_variant(config);
   x = stem(b, x, 64, {"conv1", "bn1"}, "relu");
   for (int index = 0; index < 4; ++index) {
@@ -80,16 +83,17 @@ Value lower_timm(const Build& build, Value x) {
   return build.output == Output::Pooled ? as_vector(b, mean_pixel(b, x)) : x;
 }
 
+Shape resnet_image(const Config& config) { return {config.size("num_channels", 3), 0, 0}; }
+
 Value resnet_body(const Build& build, Value x) {
   const Config& config = build.config;
   const auto scope = build.b.scope(build.body);
   const Shape widths = config.sizes("hidden_sizes", {256, 512, 1024, 2048});
-  const Shape depths = config.sizes("depths", {3, 4, 6, 3});
+  const Shape depths = config.depths("depths", {3, 4, 6, 3});
   if (depths.size() != widths.size()) config.refuse("depths", "is not as long as `hidden_sizes`");
-  checked_depth(config, "depths", std::accumulate(depths.begin(), depths.end(), Index{0}));
   const std::string kind = config.text("layer_type", "bottleneck");
   if (kind != "basic" && kind != "bottleneck") config.refuse("layer_type");
-  const std::string_view activation = activation_in(config, "hidden_act", "relu");
+  const std::string_view activation = config.activation("hidden_act", "relu");
   x = stem(build.b, x, config.size("embedding_size", 64),
            {"embedder.embedder.convolution", "embedder.embedder.normalization"}, activation);
   for (std::size_t index = 0; index < depths.size(); ++index) {
@@ -112,21 +116,14 @@ Value lower_resnet(const Build& build, Value x) {
   x = resnet_body(build, x);
   if (build.output == Output::Features) return x;
   x = mean_pixel(build.b, x);
-  return build.output == Output::Pooled
-             ? x
-             : ops::linear(build.b, "classifier.1", as_vector(build.b, x), build.config.classes());
+  if (build.output == Output::Pooled) return x;
+  return ops::linear(build.b, "classifier.1", as_vector(build.b, x), build.config.classes());
 }
 
 }  // namespace
 
 Family timm_resnet() { return {"timm", "", timm_image, lower_timm}; }
 
-Family resnet() {
-  return {"resnet", "resnet",
-          [](const Config& config) {
-            return Shape{config.size("num_channels", 3), 0, 0};
-          },
-          lower_resnet};
-}
+Family resnet() { return {"resnet", "resnet", resnet_image, lower_resnet}; }
 
 }  // namespace netc::pretrained

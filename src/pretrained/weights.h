@@ -22,11 +22,12 @@ class WeightSources {
   void check_unchanged() const;
 
  private:
+  void bind_checkpoint(int node);
   [[nodiscard]] WeightLoader bind_given() const;
 
   const Graph* graph_;
-  const WeightsFile* given_;  ///< Null once it has stood in for a checkpoint.
-  std::vector<WeightLoader> by_node_;
+  const WeightsFile* given_;           ///< Null once it has stood in for a checkpoint.
+  std::vector<WeightLoader> by_node_;  ///< Null for a node that has no checkpoint bound.
   std::vector<WeightsFile> checkpoints_;
 };
 

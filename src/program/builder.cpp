@@ -7,7 +7,8 @@
 namespace netc {
 namespace {
 
-Type type_of(Value x) { return x.builder->program().type(x.id); }
+/// Valid until the next instruction is appended.
+const Type& type_of(Value x) { return x.builder->program().type(x.id); }
 
 Type with_shape(Value x, Shape shape) { return {std::move(shape), x.dtype(), x.batched()}; }
 
@@ -21,11 +22,11 @@ std::vector<int> ascending(std::vector<int> axes, Value x) {
 
 }  // namespace
 
-Shape Value::shape() const { return builder->program().type(id).shape; }
-DType Value::dtype() const { return builder->program().type(id).dtype; }
-bool Value::batched() const { return builder->program().type(id).batched; }
-int Value::rank() const { return static_cast<int>(builder->program().type(id).shape.size()); }
-Index Value::extent(int axis) const { return builder->program().type(id).shape[from_start(axis, *this)]; }
+Shape Value::shape() const { return type_of(*this).shape; }
+DType Value::dtype() const { return type_of(*this).dtype; }
+bool Value::batched() const { return type_of(*this).batched; }
+int Value::rank() const { return static_cast<int>(type_of(*this).shape.size()); }
+Index Value::extent(int axis) const { return type_of(*this).shape[from_start(axis, *this)]; }
 
 Value Builder::append(Primitive primitive, const std::vector<Value>& operands, Type type) {
   element_count(type.shape);  // Throws on overflow.
@@ -95,8 +96,13 @@ int Builder::find_weight(int node, std::string_view path) const {
 }
 
 void Builder::tie(int weight, int source) {
-  if (program_.weights[source].alias_of >= 0) source = program_.weights[source].alias_of;
-  program_.weights[weight].alias_of = source;
+  const int shared = program_.stored_weight(weight);
+  if (program_.weights[shared].node == node()) weight = shared;
+  source = program_.stored_weight(source);
+  for (int index = static_cast<int>(program_.weights.size()) - 1; index >= 0 && program_.weights[index].node == node();
+       --index) {
+    if (index == weight || program_.weights[index].alias_of == weight) program_.weights[index].alias_of = source;
+  }
   for (auto at = program_.instructions.rbegin(); at != program_.instructions.rend() && at->node == node(); ++at) {
     auto* read = std::get_if<prim::Weight>(&at->primitive);
     if (read != nullptr && read->index == weight) read->index = source;
@@ -126,6 +132,18 @@ Value Builder::reshape(Value x, Shape shape) {
     *open = element_count(x.shape()) / element_count(shape);
   }
   return shape == x.shape() ? x : append(prim::Reshape{}, {x}, with_shape(x, std::move(shape)));
+}
+
+Value Builder::squeeze(Value x, int axis) {
+  Shape shape = x.shape();
+  shape.erase(shape.begin() + axis);
+  return reshape(x, std::move(shape));
+}
+
+Value Builder::unsqueeze(Value x, int axis) {
+  Shape shape = x.shape();
+  shape.insert(shape.begin() + axis, 1);
+  return reshape(x, std::move(shape));
 }
 
 Value Builder::permute(Value x, std::vector<int> axes) {

@@ -63,6 +63,7 @@ class Builder {
   /// The index of the weight of `node` with this whole path, or -1.
   [[nodiscard]] int find_weight(int node, std::string_view path) const;
   /// Makes `weight`, which belongs to the current node, an alias of `source`, which has the same shape.
+  /// Those that the node has already tied to it stay so.
   void tie(int weight, int source);
 
   // Primitives. A view that would change nothing returns its operand.
@@ -75,6 +76,9 @@ class Builder {
 
   /// `shape` includes any batch axis. One extent may be -1.
   Value reshape(Value x, Shape shape);
+  /// Removes an axis of extent 1, or inserts one. Here `axis` is not negative.
+  Value squeeze(Value x, int axis);
+  Value unsqueeze(Value x, int axis);
   Value permute(Value x, std::vector<int> axes);
   /// Swaps two axes.
   Value transpose(Value x, int first = -2, int second = -1);

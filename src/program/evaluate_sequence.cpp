@@ -1,8 +1,10 @@
+#include "program/evaluate_sequence.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "program/evaluate_parts.h"
+#include "program/functions.h"
 
 namespace netc::reference {
 namespace {
@@ -32,16 +34,40 @@ std::vector<double> affine(Operands weights, Row x) {
 
 std::vector<double> run_expert(const prim::Route& route, Operands experts, Index expert, Row x) {
   const Index per_layer = route.biased ? 2 : 1;
-  const auto layer = [&](Index which) {
+  enum Layer : std::uint8_t { Up, Down, Gate };
+  const auto layer = [&](Layer which) {
     return experts.subspan((expert * (route.gated ? 3 : 2) + which) * per_layer, per_layer);
   };
-  std::vector<double> hidden = affine(layer(route.gated ? 2 : 0), x);
+  std::vector<double> hidden = affine(layer(route.gated ? Gate : Up), x);
   for (double& value : hidden) value = apply(route.activation, value);
   if (route.gated) {
-    const std::vector<double> up = affine(layer(0), x);
+    const std::vector<double> up = affine(layer(Up), x);
     std::transform(hidden.begin(), hidden.end(), up.begin(), hidden.begin(), std::multiplies<>());
   }
-  return affine(layer(1), hidden);
+  return affine(layer(Down), hidden);
+}
+
+/// NaN ranks first, as in torch.topk.
+std::vector<Index> best_experts(Row logits, Index count) {
+  std::vector<Index> order(logits.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto rank = [&](Index expert) { return std::isnan(logits[expert]) ? HUGE_VAL : logits[expert]; };
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return rank(a) > rank(b); });
+  order.resize(count);
+  return order;
+}
+
+std::vector<double> shares_of(const prim::Route& route, Row logits, const std::vector<Index>& experts) {
+  std::vector<double> shares(experts.size());
+  std::ranges::transform(experts, shares.begin(), [&](Index expert) { return logits[expert]; });
+  if (route.sigmoid) {
+    std::ranges::transform(shares, shares.begin(), sigmoid);
+    const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
+    for (double& share : shares) share /= larger(sum, 1e-4);
+  } else {
+    softmax(shares);
+  }
+  return shares;
 }
 
 }  // namespace
@@ -51,12 +77,12 @@ void compute(const prim::Attention& attention, Operands in, Array& out) {
   const Index heads = out.shape[2];
   const Index keys = in[1]->shape[1];
   const Index groups = in[1]->shape[2];
+  const Index reach = attention.window > 0 ? std::min(attention.window, queries + keys) : queries + keys;
   std::vector<double> scores;
   for (Index row = 0; row < out.shape[0] * queries * heads; ++row) {
     const Index head = row % heads;
     const Index i = row / heads % queries;
     const auto key_row = [&](Index j) { return (row / heads / queries * keys + j) * groups + head / (heads / groups); };
-    const Index reach = attention.window > 0 ? std::min(attention.window, queries + keys) : queries + keys;
     const Index first = std::max<Index>(0, i - reach + 1);
     scores.clear();
     for (Index j = first; j < std::min(keys, i + (attention.causal ? 1 : reach)); ++j) {
@@ -94,22 +120,10 @@ void compute(const prim::Scan& /*scan*/, Operands in, Array& out) {
 void compute(const prim::Route& route, Operands in, Array& out) {
   for (Index row = 0; row < std::ssize(out.values) / out.shape.back(); ++row) {
     const Row logits = row_of(*in[1], row);
-    std::vector<Index> order(logits.size());
-    std::iota(order.begin(), order.end(), 0);
-    // NaN ranks first, as in torch.topk.
-    const auto rank = [&](Index expert) { return std::isnan(logits[expert]) ? HUGE_VAL : logits[expert]; };
-    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return rank(a) > rank(b); });
-    std::vector<double> shares;
-    for (Index i = 0; i < route.top_k; ++i) shares.push_back(logits[order[i]]);
-    if (route.sigmoid) {
-      double sum = 0;
-      for (double& share : shares) sum += share = apply({Function::Sigmoid}, share);
-      for (double& share : shares) share /= larger(sum, 1e-4);
-    } else {
-      softmax(shares);
-    }
+    const std::vector<Index> experts = best_experts(logits, route.top_k);
+    const std::vector<double> shares = shares_of(route, logits, experts);
     for (Index i = 0; i < route.top_k; ++i) {
-      add_scaled(shares[i], run_expert(route, in.subspan(2), order[i], row_of(*in[0], row)), out, row);
+      add_scaled(shares[i], run_expert(route, in.subspan(2), experts[i], row_of(*in[0], row)), out, row);
     }
   }
 }

@@ -1,7 +1,9 @@
+#include "program/evaluate_spatial.h"
+
 #include <algorithm>
 #include <cmath>
 
-#include "program/evaluate_parts.h"
+#include "program/functions.h"
 
 namespace netc::reference {
 namespace {

@@ -3,25 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <stdexcept>
 
 #include "base/diagnostic.h"
-#include "program/evaluate_parts.h"
+#include "program/evaluate_sequence.h"
+#include "program/evaluate_spatial.h"
+#include "program/functions.h"
 
 namespace netc {
 namespace reference {
-
-double larger(double a, double b) { return std::isnan(a) || a > b ? a : b; }
-
-void softmax(std::span<double> values) {
-  const double top = std::accumulate(values.begin(), values.end(), -HUGE_VAL, larger);
-  double sum = 0;
-  for (double& value : values) sum += value = std::exp(value - top);
-  for (double& value : values) value /= sum;
-}
-
 namespace {
 
 using Offsets = std::array<Index, 3>;
@@ -106,10 +97,12 @@ double reduce_line(prim::Reduce::Kind kind, const std::vector<double>& line) {
     case prim::Reduce::Sum: return sum_of(line);
     case prim::Reduce::Mean: return sum_of(line) / static_cast<double>(line.size());
     case prim::Reduce::Max: return std::accumulate(line.begin(), line.end(), -HUGE_VAL, larger);
-    default: return static_cast<double>(std::max_element(line.begin(), line.end()) - line.begin());
+    case prim::Reduce::ArgMax: break;
   }
+  return static_cast<double>(std::max_element(line.begin(), line.end()) - line.begin());
 }
 
+/// Visits a primitive, and fills `out`, which has its shape and is all zeros.
 struct Evaluation {
   Operands in;
   Array& out;
@@ -221,55 +214,10 @@ struct Evaluation {
   }
 };
 
-double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
-
 }  // namespace
 }  // namespace reference
 
-Array to_array(const Tensor& tensor) {
-  const Tensor wide = to_row_major(tensor, DType::Float64);
-  return {tensor.shape, {wide.as<double>(), wide.as<double>() + element_count(tensor.shape)}};
-}
-
-Tensor to_tensor(const Array& array, DType dtype) {
-  Tensor tensor = Tensor::allocate(dtype, array.shape);
-  if (!array.values.empty()) {
-    convert(DType::Float64, array.values.data(), dtype, tensor.data.get(), std::ssize(array.values));
-  }
-  return tensor;
-}
-
-double apply(const prim::Map& map, double x, double y, double z) {
-  using reference::sigmoid;
-  using reference::softplus;
-  switch (map.function) {
-    case Function::Clamp: return std::clamp(x, map.a, map.b);
-    case Function::LeakyRelu: return x < 0 ? map.a * x : x;
-    case Function::Elu: return x < 0 ? map.a * std::expm1(x) : x;
-    case Function::Sigmoid: return sigmoid(x);
-    case Function::Silu: return x * sigmoid(map.a * x);
-    case Function::Tanh: return std::tanh(x);
-    case Function::Gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
-    // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel.
-    case Function::GeluTanh: return x * sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x));
-    case Function::Softplus: return map.a * x > map.b ? x : softplus(map.a * x) / map.a;
-    case Function::Mish: return x * std::tanh(softplus(x));
-    case Function::HardSwish: return x * std::clamp(x + 3, 0.0, 6.0) / 6;
-    case Function::Exp: return std::exp(x);
-    case Function::Sqrt: return std::sqrt(x);
-    case Function::Sin: return std::sin(x);
-    case Function::Cos: return std::cos(x);
-    case Function::Add: return x + y;
-    case Function::Subtract: return x - y;
-    case Function::Multiply: return x * y;
-    case Function::Divide: return x / y;
-    case Function::Select: break;
-  }
-  return x != 0 ? y : z;
-}
-
-Array evaluate(const Instruction& instruction, std::span<const Array* const> operands, Index batch) {
+Array evaluate(const Instruction& instruction, Operands operands, Index batch) {
   Array out{instruction.type.shape};
   if (instruction.type.batched) out.shape[0] *= batch;
   out.values.resize(element_count(out.shape));

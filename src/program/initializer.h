@@ -35,6 +35,8 @@ struct Initializer {
   std::function<double(Index)> element;
 
   static Initializer constant(double value) { return {.kind = Constant, .mean = value}; }
+  static Initializer zeros() { return constant(0); }
+  static Initializer ones() { return constant(1); }
   static Initializer uniform(double from, double to) { return {.kind = Uniform, .low = from, .high = to}; }
   static Initializer normal(double deviation) { return {.kind = Normal, .scale = deviation}; }
   static Initializer table(std::function<double(Index)> values) {

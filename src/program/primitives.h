@@ -4,12 +4,13 @@
 // the types leave open. Axes count from 0, and axis 0 of a batched value is its batch.
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <variant>
 #include <vector>
 
 #include "base/function.h"
-#include "base/shape.h"
+#include "base/index.h"
 
 namespace netc::prim {
 

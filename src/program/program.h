@@ -34,7 +34,7 @@ struct WeightDecl {
   Shape shape;
   DType dtype = DType::Float32;
   bool is_buffer = false;  ///< Stored, but not counted as a parameter.
-  int alias_of = -1;       ///< The weight that this one is tied to.
+  int alias_of = -1;       ///< The weight that this one is tied to, which is never itself an alias.
   Initializer initializer;
   bool has_init = false;  ///< The script chose the initializer, so it replaces a published checkpoint's values too.
 };
@@ -53,6 +53,10 @@ struct Program {
   std::vector<std::string> nodes;  ///< The names of the script's nodes.
 
   [[nodiscard]] const Type& type(ValueId value) const { return instructions[value].type; }
+  /// The weight that holds this one's values: its source if it is tied, or else itself.
+  [[nodiscard]] int stored_weight(int index) const {
+    return weights[index].alias_of < 0 ? index : weights[index].alias_of;
+  }
 };
 
 /// Gives the weight at an index of Program::weights: in its declared shape, with any strides, and any dtype that the

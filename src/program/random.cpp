@@ -42,24 +42,22 @@ inline std::uint64_t Random::next() {
 
 inline double Random::fraction() { return static_cast<double>(static_cast<std::int64_t>(next() >> 40 | 1)) * 0x1p-24; }
 
+inline float Random::normal_tail() {
+  while (true) {
+    const double beyond = -std::log(fraction()) / Ziggurat::kTail;
+    if (fraction() < density(beyond)) return static_cast<float>(Ziggurat::kTail + beyond);
+  }
+}
+
 inline float Random::standard_normal(const Ziggurat& ziggurat) {
   while (true) {
     const std::uint64_t bits = next();
     const std::size_t layer = bits % Ziggurat::kLayers;
     const float z = static_cast<float>(static_cast<std::int64_t>(bits) >> 39 | 1) * 0x1p-24F * ziggurat.edge[layer];
-    if (std::abs(z) < ziggurat.edge[layer + 1]) {
-      [[likely]] return z;
-    }
-    if (layer > 0) {
-      if (std::lerp(density(ziggurat.edge[layer]), density(ziggurat.edge[layer + 1]), fraction()) < density(z)) {
-        return z;
-      }
-      continue;
-    }
-    while (true) {
-      const double beyond = -std::log(fraction()) / Ziggurat::kTail;
-      if (fraction() < density(beyond)) return std::copysign(static_cast<float>(Ziggurat::kTail + beyond), z);
-    }
+    if (std::abs(z) < ziggurat.edge[layer + 1]) return z;
+    if (layer == 0) return std::copysign(normal_tail(), z);
+    const double height = std::lerp(density(ziggurat.edge[layer]), density(ziggurat.edge[layer + 1]), fraction());
+    if (height < density(z)) return z;
   }
 }
 
@@ -87,17 +85,20 @@ void Random::truncated_normal(std::span<float> values, float mean, float deviati
   const double peak = std::clamp(0.0, from, to);
   // Beyond this distance from the peak, the density is under exp(-20) of the peak's.
   const double reach = 40 / (std::sqrt(peak * peak + 40) + std::abs(peak));
-  const auto draw = [&]() -> double {
-    while (from <= -0.5 && to >= 0.5) {
+  const auto propose_normal = [&]() -> double {
+    while (true) {
       if (const double z = standard_normal(ziggurat); z >= from && z <= to) return z;
     }
-    // A narrow or far interval would reject nearly every normal draw, so propose uniformly instead.
+  };
+  const auto propose_uniform = [&]() -> double {
     while (true) {
       const double offset = std::lerp(std::max(from - peak, -reach), std::min(to - peak, reach), fraction());
       if (fraction() < std::exp(-offset * (peak + offset / 2))) return static_cast<float>(peak + offset);
     }
   };
-  for (float& value : values) value = within(mean + draw() * deviation);
+  // A narrow or far interval would reject nearly every normal draw.
+  const bool is_wide = from <= -0.5 && to >= 0.5;
+  for (float& value : values) value = within(mean + (is_wide ? propose_normal() : propose_uniform()) * deviation);
 }
 
 }  // namespace netc

@@ -22,6 +22,8 @@ class Random {
   std::uint64_t next();
   /// On (0, 1).
   double fraction();
+  /// Beyond the base of the ziggurat.
+  float normal_tail();
   float standard_normal(const Ziggurat& ziggurat);
 
   std::uint64_t state_;

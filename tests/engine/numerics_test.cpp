@@ -5,7 +5,8 @@
 #include "base/diagnostic.h"
 #include "catch.h"
 #include "engine/trial.h"
-#include "program/evaluator.h"
+#include "program/array.h"
+#include "program/functions.h"
 
 namespace netc::test {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "program/evaluator.h"
+#include "program/array.h"
 
 namespace netc {
 

@@ -3,10 +3,9 @@
 // The weights and inputs that tools/oracles/noise.py makes from the same labels.
 
 #include <cmath>
-#include <numeric>
 #include <string_view>
 
-#include "program/evaluator.h"
+#include "program/array.h"
 
 namespace netc {
 
@@ -40,18 +39,6 @@ inline Tensor input_values(std::string_view label, const Shape& shape, DType dty
     }
   }
   return to_tensor(array, dtype);
-}
-
-/// The largest difference, or NaN. A digest holds evenly spaced elements, then the root mean square of all.
-inline double distance_from_digest(const Array& result, const std::vector<double>& digest) {
-  const std::vector<double>& values = result.values;
-  const double squares = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
-  double distance = std::abs(std::sqrt(squares / static_cast<double>(values.size())) - digest.back());
-  const std::size_t samples = digest.size() - 1;
-  for (std::size_t i = 0; i < samples; ++i) {
-    distance = std::max(distance, std::abs(values[(2 * i + 1) * values.size() / (2 * samples)] - digest[i]));
-  }
-  return distance;
 }
 
 }  // namespace netc

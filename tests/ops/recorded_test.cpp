@@ -1,8 +1,6 @@
 // Every operator against HNDL's answers, which tools/oracles/record_operators.py recorded.
 
 #include <algorithm>
-#include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "catch.h"
@@ -10,20 +8,13 @@
 #include "graph/resolve.h"
 #include "noise.h"
 #include "ops/catalogue.h"
+#include "program/evaluator.h"
+#include "records.h"
 
 namespace netc {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr Index kBatch = 3;
-
-std::vector<Json> recorded_cases() {
-  std::ifstream file(NETC_SOURCE_DIR "/tests/ops/recorded.jsonl");
-  std::vector<Json> cases;
-  for (std::string line; std::getline(file, line);) cases.push_back(Json::parse(line));
-  return cases;
-}
 
 Graph resolve_case(const Json& recorded) {
   const auto batched = [](Shape shape) {
@@ -55,17 +46,16 @@ void check_results(const Program& program, const Json& recorded) {
     type.shape[0] = kBatch;
     arrays.push_back(to_array(inputs.emplace_back(input_values(script + port.name, type.shape, type.dtype))));
   }
-  CHECK(distance_from_digest(evaluate(program, weights, arrays)[0], recorded["values"]) <=
-        recorded["atol"].get<double>());
+  const double tolerance = recorded["atol"];
+  CHECK(distance_from_digest(evaluate(program, weights, arrays)[0], recorded["values"]) <= tolerance);
   for (const std::string_view isa : available_isas()) {
     CAPTURE(isa);
-    CHECK(distance_from_digest(run_on_engine(program, weights, inputs, isa), recorded["values"]) <=
-          recorded["atol"].get<double>());
+    CHECK(distance_from_digest(run_on_engine(program, weights, inputs, isa), recorded["values"]) <= tolerance);
   }
 }
 
 TEST_CASE("operators give HNDL's errors, weights and results") {
-  const Json recorded = GENERATE(from_range(recorded_cases()));
+  const Json recorded = GENERATE(from_range(read_records("ops")));
   INFO(recorded.dump());
   const Graph graph = resolve_case(recorded);
   INFO((graph.ok() ? "" : graph.diagnostics[0].message));
@@ -85,7 +75,7 @@ TEST_CASE("operators give HNDL's errors, weights and results") {
 TEST_CASE("every operator has a recorded result") {
   std::set<std::string_view> missing;
   for (const OpDef& op : catalogue()) missing.insert(op.name);
-  for (const Json& recorded : recorded_cases()) {
+  for (const Json& recorded : read_records("ops")) {
     if (recorded.contains("error")) continue;
     for (const Node& node : resolve_case(recorded).nodes) missing.erase(node.op->name);
   }

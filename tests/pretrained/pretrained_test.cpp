@@ -1,13 +1,12 @@
 // The families against their makers' answers, which tools/oracles/record_checkpoints.py recorded.
 
-#include <nlohmann/json.hpp>
-
 #include "graph/resolve.h"
 #include "io/files.h"
 #include "io/weights/binding.h"
 #include "io/weights/safetensors.h"
 #include "ops/engine_run.h"
 #include "ops/noise.h"
+#include "ops/records.h"
 #include "pretrained/operator.h"
 #include "pretrained/weights.h"
 #include "program/fresh_weights.h"
@@ -15,23 +14,14 @@
 namespace netc::testing {
 namespace {
 
-using nlohmann::json;
-
-std::vector<json> recorded_models() {
-  std::ifstream file(NETC_SOURCE_DIR "/tests/pretrained/recorded.jsonl");
-  std::vector<json> models;
-  for (std::string line; std::getline(file, line);) models.push_back(json::parse(line));
-  return models;
-}
-
-json recorded_model(std::string_view class_name) {
-  for (const json& model : recorded_models()) {
-    if (model["config"].value("architectures", json()) == json::array({class_name})) return model;
+Json recorded_model(std::string_view class_name) {
+  for (const Json& model : read_records("pretrained")) {
+    if (model["config"].value("architectures", Json()) == Json::array({class_name})) return model;
   }
   throw std::logic_error("no such record");
 }
 
-void save_checkpoint(const std::string& folder, const json& model) {
+void save_checkpoint(const std::string& folder, const Json& model) {
   std::filesystem::create_directories(folder);
   save(folder + "/config.json", model["config"].dump());
   std::vector<StoredTensor> tensors;
@@ -66,7 +56,7 @@ Array run(const std::string& script, const Shape& input = {2, 7}) {
 }
 
 TEST_CASE_METHOD(Folder, "each family computes what its maker computes") {
-  const json model = GENERATE(from_range(recorded_models()));
+  const Json model = GENERATE(from_range(read_records("pretrained")));
   save_checkpoint("tiny", model);
   for (const auto& output : model["outputs"].items()) {
     INFO(model["config"].dump() << " " << output.key());
@@ -109,7 +99,7 @@ TEST_CASE_METHOD(Folder, "what netc does not implement is refused by name") {
 }
 
 TEST_CASE_METHOD(Folder, "a head that the file lacks is never made up") {
-  json model = recorded_model("BertModel");
+  Json model = recorded_model("BertModel");
   model["tensors"].erase("pooler.dense.weight");
   model["tensors"].erase("pooler.dense.bias");
   save_checkpoint("tiny", model);
@@ -120,8 +110,27 @@ TEST_CASE_METHOD(Folder, "a head that the file lacks is never made up") {
   CHECK_FAILS(weights(static_cast<int>(graph.program.weights.size()) - 1), "without that head");
 }
 
+TEST_CASE_METHOD(Folder, "an absent head without a bias is not missed if nothing reads it") {
+  save_checkpoint("tiny", recorded_model("LlamaModel"));
+  CHECK(run("pretrained('tiny', output='logits') / constant(1, value=3)").values == std::vector<double>(2, 3));
+  const Graph graph = resolved("pretrained('tiny', output='logits') / constant(1) / linear(1)");
+  const WeightLoader weights = weights_of(graph);
+  CHECK(weights(static_cast<int>(graph.program.weights.size()) - 2).shape == Shape{1, 1});
+}
+
+TEST_CASE_METHOD(Folder, "the pooler that HNDL saves for a ViT without one is skipped, beside a model that has one") {
+  save_checkpoint("bare", recorded_model("ViTForImageClassification"));
+  save_checkpoint("pooled", recorded_model("ViTModel"));
+  const Graph graph = resolved("add(pretrained(x, 'bare', name='a'), pretrained(x, 'pooled'))", {2, 3, 8, 12});
+  WeightsFile given{.tensors = {{.key = "nodes.n_a.model.pooler.dense.weight", .shape = {12, 12}}}};
+  for (const WeightDecl& weight : graph.program.weights) {
+    given.tensors.push_back({.key = canonical_key(graph.program, weight), .shape = weight.shape});
+  }
+  CHECK_NOTHROW(weights_of(graph, &given));
+}
+
 TEST_CASE_METHOD(Folder, "stored masks are skipped, but layers that the config leaves out are not") {
-  json model = recorded_model("GPT2LMHeadModel");
+  Json model = recorded_model("GPT2LMHeadModel");
   model["tensors"]["transformer.h.0.attn.bias"] = {1, 1, 8, 8};
   save_checkpoint("whole", model);
   CHECK(run("pretrained('whole/model.safetensors', config='whole/config.json')").shape == Shape{2, 7, 12});
@@ -181,6 +190,8 @@ TEST_CASE_METHOD(Folder, "a local checkpoint's revision is the digest that HNDL 
   save("model.safetensors", std::string(1000, 'w'));
   CHECK_FAILS(resolved("pretrained('.', revision='old')"), "is 4f883772c31a873a,");
   CHECK(resolved("pretrained('model.safetensors', config='config.json', revision='9b55eebd14312eff')").ok());
+  save("model.safetensors", std::string(1'000'000, 'w'));  // It is read in several blocks.
+  CHECK_FAILS(resolved("pretrained('.', revision='old')"), "is 8df173067f4dd5c8,");
 }
 
 }  // namespace

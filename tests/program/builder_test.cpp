@@ -39,6 +39,20 @@ TEST_CASE_METHOD(Fixture, "a tied weight is read from its source and counted onc
   CHECK(run(x, {{1, 2}, {1, 2}}) == Values{24, 24});
 }
 
+TEST_CASE_METHOD(Fixture, "weights that a node ties to each other move to another source together") {
+  const Value x = b.input("x", {1, 1}, DType::Float32);
+  b.begin_node("earlier");
+  b.parameter("weight", {1}, Initializer::constant(2));
+  b.begin_node("later");
+  const Value table = b.parameter("table", {1}, Initializer::constant(100));
+  const Value head = b.parameter("head", {1}, Initializer::constant(100));
+  b.tie(2, 1);
+  b.tie(GENERATE(1, 2), 0);
+  CHECK(program.stored_weight(1) == 0);
+  CHECK(program.stored_weight(2) == 0);
+  CHECK(run(x * table * head, {{1, 1}, {1}}) == Values{4});
+}
+
 TEST_CASE_METHOD(Fixture, "views, maps and reductions") {
   const Value x = b.input("x", {1, 2, 2}, DType::Float32);
   const Array input{{2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8}};

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "catch.h"
+#include "program/array.h"
 #include "program/builder.h"
-#include "program/evaluator.h"
 
 namespace netc {
 namespace {
@@ -65,6 +65,32 @@ TEST_CASE("an orthogonal weight has orthonormal rows, or columns if it is tall")
     for (int k = 0; k < 21; ++k) dot += at(pair / 19, k) * at(pair % 19, k);
     CHECK(std::abs(dot - (pair / 19 == pair % 19 ? 4 : 0)) < 1e-5);
   }
+}
+
+TEST_CASE("an orthogonal weight that threads share has the same bits on every processor") {
+  const auto values = draw({.kind = Initializer::Orthogonal, .scale = 2}, {470, 480});
+  CHECK(values.front() == -0x1.4875p-6);
+  CHECK(values[100'000] == 0x1.29d4bp-3);
+  CHECK(values.back() == 0x1.003be2p-6);
+}
+
+TEST_CASE("singular vectors belong to their own weight, in whatever order they are asked for") {
+  Program program;
+  Builder b(program, DType::Float32);
+  for (const char* node : {"fc", "other"}) {
+    b.begin_node(node);
+    const Initializer uniform = Initializer::uniform(-1 / std::sqrt(20), 1 / std::sqrt(20));
+    const int source = b.weight_index(b.parameter("parametrizations.weight.original", {30, 20}, uniform));
+    b.buffer("u", {30}, {.kind = Initializer::LeftSingular, .source = source});
+    b.buffer("v", {20}, {.kind = Initializer::RightSingular, .source = source});
+  }
+  const WeightLoader weights = fresh_weights(program, 1);
+  const auto last = [&](int index) { return to_array(weights(index)).values.back(); };
+  CHECK(last(2) == 0x1.075fcp-3);
+  CHECK(last(4) != last(1));
+  CHECK(last(1) == 0x1.6907aap-4);
+  CHECK(last(3) != last(0));
+  CHECK(last(0) == -0x1.fc4194p-4);
 }
 
 TEST_CASE("a fresh weight depends on the seed and its key") {

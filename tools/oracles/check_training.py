@@ -41,7 +41,8 @@ def moment_differences(ours: dict[str, torch.Tensor], theirs: dict[str, torch.Te
     """Both are random draws, so means and deviations may differ by a few standard errors."""
     for key, expected in theirs.items():
         a, b = ours[key].double().flatten(), expected.double().flatten()
-        if b.numel() < 16 and not torch.equal(b, b[:1].expand_as(b)) or b.numel() == 1:
+        is_constant = b.numel() > 1 and b.min() == b.max()
+        if b.numel() < 16 and not is_constant:  # Too few values to judge by.
             continue
         allowed = 7 * b.std() / math.sqrt(b.numel()) + 1e-6
         if abs(a.mean() - b.mean()) > allowed or abs(a.std() - b.std()) > allowed:

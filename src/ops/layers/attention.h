@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "ops/layers.h"
-#include "ops/rope.h"
+#include "ops/layers/affine.h"
+#include "ops/layers/rope.h"
 
 namespace netc::ops {
 
@@ -38,23 +38,5 @@ Value merge_heads(Value x);
 Value normalize_heads(Builder& b, std::string_view name, Value x, const Attention& options);
 /// 1 / sqrt(head width)
 double score_scale(Value queries);
-
-Arg heads_arg();
-Arg kv_heads_arg();
-Arg head_dim_arg();
-Arg qk_norm_arg();
-Arg causal_arg(bool otherwise);
-Arg qkv_bias_arg();
-Arg out_bias_arg();
-Arg rope_arg();
-Arg window_size_arg();
-Arg logit_softcap_arg();
-
-/// From whichever of the arguments above the operator has, for an input of this width. Rope is left to the caller.
-Attention attention_of(const Args& args, Index width);
-/// What the same arguments demand of the first input.
-void heads_rule(Rule& r);
-/// Rejects rope settings in a call without rope=True.
-void validate_rope_use(const Args& args);
 
 }  // namespace netc::ops

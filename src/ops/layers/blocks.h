@@ -3,8 +3,11 @@
 // The residual blocks, with the names of their layers as options, so that published checkpoints can use them too.
 
 #include <array>
+#include <optional>
 
-#include "ops/attention_layers.h"
+#include "ops/layers/attention.h"
+#include "ops/layers/feed_forward.h"
+#include "ops/layers/norms.h"
 
 namespace netc::ops {
 

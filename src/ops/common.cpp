@@ -1,9 +1,17 @@
-#include "ops/common_args.h"
+#include "ops/common.h"
 
 namespace netc::ops {
 
 Arg optional_size(std::string_view name, std::string_view help) {
   return arg::extent(name, help).at_least(0).or_else(0);
+}
+
+Arg sides_arg(std::string_view name, std::string_view help) {
+  return arg::pair(name, help).at_least(0).at_most(kMaxExtent);
+}
+
+Arg dim_arg() {
+  return arg::integer("dim", "The axis, other than the batch. -1 is the last.").or_else(-1).positional();
 }
 
 Arg eps_arg(double otherwise) {
@@ -31,6 +39,10 @@ Arg activation_arg() {
 Index size_or(const Args& args, std::string_view name, Index otherwise) {
   return args.integer(name) > 0 ? args.integer(name) : otherwise;
 }
+
+int axis_of(const Args& args, std::string_view name) { return static_cast<int>(args.integer(name)); }
+
+int either_rank(const Rule& r) { return r.rank(r.in()) != 0 ? r.rank(r.in()) : r.rank(r.out()); }
 
 void reject_images(Rule& r) {
   r.allow_ranks(r.in(), {2, 3, 5}, "put flatten(), global_avg_pool() or patch_embed() after an image first");

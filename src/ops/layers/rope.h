@@ -1,6 +1,8 @@
 #pragma once
 
-#include "graph/op_def.h"
+#include <array>
+
+#include "program/builder.h"
 
 namespace netc::ops {
 
@@ -14,13 +16,6 @@ struct Rope {
   std::array<double, 2> band{};  ///< Banded, which is transformers' llama3, phases in between these wavelengths.
   Index grid_width = 0;          ///< If positive, half of the pairs turn with a token's row, and half with its column.
 };
-
-Arg rope_theta_arg(std::string_view name);
-Arg rope_scaling_arg();
-Arg rope_scale_arg();
-Arg spatial_shape_arg();
-/// From the four arguments above.
-Rope rope_of(const Args& args, std::string_view theta_name);
 
 struct RopeTables {
   Value cos;  ///< [T, 1, D]
