@@ -34,7 +34,7 @@ list(FILTER sources EXCLUDE REGEX "/src/(kernels/[^/]*|library/[^/]*|cli/(job/)?
 add_library(netc_core STATIC ${sources})
 target_include_directories(netc_core PUBLIC src include)
 target_link_libraries(netc_core PUBLIC netc_dep_fmt netc_dep_json netc_dep_libzip netc_dep_protozero Threads::Threads
-                                PRIVATE netc_dep_libcrypto)
+                                PRIVATE netc_dep_libcrypto netc_dep_libdeflate)
 # A seed gives the same weights whether or not the CPU can fuse a multiply and an add.
 set_source_files_properties(src/program/fresh_weights.cpp src/program/orthogonal.cpp src/program/random.cpp
                             src/program/vectors.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -19,6 +19,17 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   install(DIRECTORY ${share}/ TYPE DATA COMPONENT program)
 endif()
 
+# A wheel or a .tar.gz cannot ask for libzip, so it brings a copy. PackageLayout.cmake takes that out of the .deb.
+if(shared_libzip)
+  set(private_libraries ${CMAKE_INSTALL_LIBDIR}/netc)
+  set_property(TARGET netc APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${private_libraries})
+  set_property(TARGET netc_library APPEND PROPERTY INSTALL_RPATH $ORIGIN/netc)
+  if(SKBUILD)
+    set(private_libraries ${SKBUILD_DATA_DIR}/${private_libraries})
+  endif()
+  install(FILES ${shared_libzip} RENAME ${libzip_soname} DESTINATION ${private_libraries} COMPONENT program)
+endif()
+
 install(TARGETS netc COMPONENT program)
 install(DIRECTORY samples DESTINATION ${CMAKE_INSTALL_DATADIR}/netc COMPONENT program)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC COMPONENT manual)

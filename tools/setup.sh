@@ -20,7 +20,7 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build libcli11-dev libfmt-dev libxsimd-dev nlohmann-json3-dev libzip-dev \
-    libprotozero-dev libssl-dev "$@"
+    libdeflate-dev libprotozero-dev libssl-dev "$@"
 }
 
 install_test_packages() { install_build_packages catch2 parallel; }

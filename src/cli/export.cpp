@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "io/onnx/model_file.h"
 #include "io/onnx/translate.h"
 #include "io/weights/binding.h"
 #include "io/weights/safetensors.h"
@@ -68,9 +69,8 @@ int export_command(const Options& options, Console& console) {
   const std::string path = only_destination(model, options, "model.onnx");
   std::vector<std::string> written{path};
   if (extension_of(path) == ".onnx") {
-    written = onnx::translate(model.program(), model.load_weights()).write(path, onnx::kLargestModel, [&] {
-      model.check_weights_unchanged();
-    });
+    const onnx::Graph graph = onnx::translate(model.program(), model.load_weights());
+    written = onnx::write_model(graph, path, [&] { model.check_weights_unchanged(); });
   } else if (extension_of(path) == ".safetensors") {
     write_weights(path, model, model.load_weights());
   } else {

@@ -2,14 +2,28 @@
 
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 
-#include "base/shape.h"
+#include "base/system.h"
+#include "base/tensor.h"
 
 namespace netc {
 
 static_assert(std::endian::native == std::endian::little, "files are read and written in place");
+
+using Bytes = std::shared_ptr<std::byte>;
+
+constexpr size_t kMaxStoredRank = 64;  // NumPy's own limit.
+
+/// Uninitialised.
+inline Bytes allocate_bytes(Index count) {
+  constexpr Index kWorthHugePages = Index{1} << 22;
+  return count < kWorthHugePages ? Tensor::allocate(DType::UInt8, {count}).data : allocate_pages(count);
+}
+
+inline Bytes advanced(const Bytes& bytes, Index offset) { return {bytes, bytes.get() + offset}; }
 
 /// Of up to eight bytes.
 inline std::uint64_t little_endian(std::string_view bytes) {
@@ -18,9 +32,13 @@ inline std::uint64_t little_endian(std::string_view bytes) {
   return value;
 }
 
-/// The bytes of a dense array. Nothing if an extent is negative, or if a size or a stride would overflow.
-inline std::optional<Index> dense_bytes(const Shape& shape, Index element_size) {
-  Index bytes = element_size;
+inline Index byte_size(const Shape& shape, DType dtype) {
+  return checked_multiply(element_count(shape), size_of(dtype));
+}
+
+/// `byte_size` for a shape that a file claims. Nothing if an extent is negative, or a size or a stride would overflow.
+inline std::optional<Index> claimed_byte_size(const Shape& shape, DType dtype) {
+  Index bytes = size_of(dtype);
   bool empty = false;
   for (const Index extent : shape) {
     empty |= extent == 0;
@@ -29,9 +47,20 @@ inline std::optional<Index> dense_bytes(const Shape& shape, Index element_size) 
   return empty ? 0 : bytes;
 }
 
-// What a file may declare.
-constexpr size_t kMaxStoredRank = 64;  // NumPy's own limit.
-constexpr size_t kMaxKeyLength = 1024;
-constexpr size_t kMaxStoredTensors = size_t{1} << 20;
+inline std::string_view bytes_of(const Tensor& row_major) {
+  return {row_major.as<char>(), static_cast<size_t>(byte_size(row_major.shape, row_major.dtype))};
+}
+
+/// Calls `visit` with the size of an element as a constant, so that its loops compile to plain moves.
+template <class Visit>
+void visit_size(DType dtype, Visit visit) {
+  switch (size_of(dtype)) {
+    case 1: return visit(std::integral_constant<Index, 1>());
+    case 2: return visit(std::integral_constant<Index, 2>());
+    case 4: return visit(std::integral_constant<Index, 4>());
+    case 8: return visit(std::integral_constant<Index, 8>());
+    default: return visit(std::integral_constant<Index, sizeof(long double)>());
+  }
+}
 
 }  // namespace netc

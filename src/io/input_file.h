@@ -5,57 +5,48 @@
 #include <optional>
 #include <string>
 
-#include "base/index.h"
-#include "io/origin.h"
+#include "io/byte_source.h"
 
 namespace netc {
 
-using Bytes = std::shared_ptr<std::byte>;
-
-/// Uninitialised.
-Bytes allocate_bytes(Index count);
-inline Bytes advanced(const Bytes& bytes, Index offset) { return {bytes, bytes.get() + offset}; }
-
 /// An open file, pipe or device. "-" is standard input.
-class InputFile {
+class InputFile final : public ByteSource {
  public:
   InputFile(const std::string& path, Code code);
+  /// A nameless temporary file with what `stream` holds from `offset` on.
+  InputFile(ByteSource& stream, Index offset);
 
-  [[nodiscard]] const Origin& origin() const { return origin_; }
-
-  /// The first bytes: enough to tell the format.
+  /// The first bytes: enough to tell the format. Even a pipe can give these twice.
   [[nodiscard]] const std::string& head() const { return head_; }
   [[nodiscard]] bool is_zip() const { return head_.starts_with("PK\3\4") || head_.starts_with("PK\5\6"); }
   /// Fails, saying what the head shows the file to be instead.
   [[noreturn]] void fail_as_not(std::string_view wanted) const;
 
-  /// A pipe has none, and can be read only forwards.
-  [[nodiscard]] std::optional<Index> size() const { return size_; }
-  /// Moves what a pipe has left to a nameless temporary file, and returns the size.
+  [[nodiscard]] std::optional<Index> size() const override { return size_; }
+  [[nodiscard]] bool is_seekable() const override { return size_.has_value(); }
+  /// Copies a pipe, of which only the head may have been read, to a nameless temporary file. Returns the size.
   Index make_seekable();
 
-  /// Fewer than `count` only at the end of the file.
-  Index read_at(Index offset, void* target, Index count);
-  std::string text_at(Index offset, Index count);
-
-  /// Read-only. A large range is mapped, and unmapped when the last copy of the pointer goes.
-  Bytes view(Index offset, Index count);
-
+  Index read_at(Index offset, void* target, Index count) override;
+  /// A large range is mapped if `may_map_files()`, and unmapped when the last copy of the pointer goes.
+  Bytes view(Index offset, Index count) override;
   /// Fails if the file has been cut or rewritten since it was opened.
-  void check_unchanged() const;
+  void verify() override;
 
   [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
 
  private:
-  Index read_fully(void* target, Index count, std::optional<Index> offset);
-  void read_exactly(Index offset, void* target, Index count);
-  void record_status();
+  using Handle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-  Origin origin_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};  ///< Owns the descriptor; never buffers.
+  static Handle temporary_copy(ByteSource& stream, Index offset);
+  void record_status();
+  /// A pipe ignores `offset`.
+  Index read_fully(Index offset, char* target, Index count);
+
+  Handle file_;  ///< Owns the descriptor. Reads go past its buffer.
   std::string head_;
   std::optional<Index> size_;
-  Index modified_ = 0;
+  std::uint64_t modified_ = 0;
   Index consumed_ = 0;  ///< Of a pipe.
 };
 

@@ -56,16 +56,15 @@ OutputFile::OutputFile(const std::string& path)
   } else if (exists && !S_ISREG(old.st_mode)) {
     descriptor_ = open(target_.c_str(), O_WRONLY | O_CLOEXEC);
   } else if (exists ? access(target_.c_str(), W_OK) == 0 : errno == ENOENT) {
-    create_temporary(fs::path(target_).parent_path());
-    // A private file stays private when it is replaced.
+    // A file that is replaced keeps its mode, whatever the umask, and is never more open than that meanwhile.
+    create_temporary(fs::path(target_).parent_path(), exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE);
     if (exists) fchmod(descriptor_, old.st_mode & ACCESSPERMS);
   }
   if (descriptor_ < 0) origin_.fail_to("write the file");
 }
 
 OutputFile::OutputFile(Origin origin, const std::string& folder) : origin_(std::move(origin)) {
-  create_temporary(folder);
-  fchmod(descriptor_, S_IRUSR | S_IWUSR);
+  create_temporary(folder, S_IRUSR | S_IWUSR);
 }
 
 std::unique_ptr<OutputFile> OutputFile::scratch_for(const OutputFile& output) {
@@ -75,12 +74,12 @@ std::unique_ptr<OutputFile> OutputFile::scratch_for(const OutputFile& output) {
   return std::unique_ptr<OutputFile>(new OutputFile(output.origin_, folder));
 }
 
-void OutputFile::create_temporary(const std::string& folder) {
+void OutputFile::create_temporary(const std::string& folder, mode_t mode) {
   // Random, because machines that share a folder also share process ids. mkstemp would ignore the umask.
   std::random_device random;
   temporary_ = fs::path(folder) / formatted(".netc-{:08x}{:08x}.tmp", random(), random());
   remove_on_signal(temporary_);
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor_ >= 0) return;
   keep_on_signal(temporary_);
   origin_.fail_to("create the file");

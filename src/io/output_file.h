@@ -1,10 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
 
-#include "base/tensor.h"
+#include "base/index.h"
 #include "io/origin.h"
 
 namespace netc {
@@ -25,7 +27,9 @@ class OutputFile {
 
   /// Unbuffered.
   void write(std::string_view bytes);
-  /// Moves the place of the next write. Only for a file with a temporary path.
+  /// What is written in place is not.
+  [[nodiscard]] bool is_seekable() const { return !temporary_.empty(); }
+  /// Moves the place of the next write.
   void seek(Index offset);
 
   /// Reports what the system delayed. With several files, close them all before the first is committed.
@@ -37,7 +41,7 @@ class OutputFile {
 
  private:
   OutputFile(Origin origin, const std::string& folder);
-  void create_temporary(const std::string& folder);
+  void create_temporary(const std::string& folder, mode_t mode);
 
   Origin origin_;
   std::string target_;  ///< The path, past its symbolic links.
@@ -47,9 +51,5 @@ class OutputFile {
 
 /// "-", /dev/stdout, or a link to it.
 bool is_standard_output(const std::string& path);
-
-inline std::string_view bytes_of(const Tensor& row_major) {
-  return {row_major.as<char>(), static_cast<size_t>(element_count(row_major.shape) * size_of(row_major.dtype))};
-}
 
 }  // namespace netc

@@ -16,7 +16,7 @@ namespace {
 // Handlers may touch only lock-free atomics.
 std::array<std::atomic<const char*>, 1024> temporaries;
 std::atomic<bool> page_was_lost;
-std::atomic<std::uintptr_t> page_size;
+std::atomic<std::uintptr_t> page_size;  // 0 until the handlers are installed.
 
 void remove_temporaries_and_end(int number) {
   for (const auto& temporary : temporaries) {
@@ -70,6 +70,8 @@ void keep_on_signal(const std::string& path) {
     if (temporary == path.c_str()) temporary = nullptr;
   }
 }
+
+bool may_map_files() { return page_size != 0; }
 
 bool mapped_page_was_lost() { return page_was_lost; }
 

@@ -1,6 +1,7 @@
 #include "io/weights/safetensors.h"
 
 #include "fuzz.h"
+#include "io/weights/shard_index.h"
 
 void netc::fuzz(std::string_view input) {
   if (input.find("weight_map") != std::string_view::npos) parse_shard_index(input, {});

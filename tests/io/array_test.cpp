@@ -129,10 +129,11 @@ TEST_CASE_METHOD(Folder, "a pipe that ends early is an error") {
 }
 
 TEST_CASE_METHOD(Folder, "a damaged archive is an error, even where no row is read") {
-  std::string bytes = contents(save_zip("x.npz", {{"x.npy", npy("<f4", {1000, 2}, raw(ramp(2000)))}}));
+  const bool compress = GENERATE(false, true);
+  std::string bytes = contents(save_zip("x.npz", {{"x.npy", npy("<f4", {10'000, 2}, raw(ramp(20'000)))}}, compress));
   CHECK_FAILS(read_file("x.npz", "y"), "no array named `y`, only: x");
   CHECK_FAILS(read_file(save("x.npz", bytes.substr(0, 5000))), "cut short");
-  bytes[5000] ^= 1;
+  bytes[compress ? bytes.rfind("PK\1\2") + 16 : 5000] ^= 1;  // The stated checksum, or the data.
   CHECK_FAILS(ArrayFile(save("x.npz", bytes)).open("x")->finish(), "checksum");
 }
 

@@ -47,9 +47,6 @@ TEST_CASE("leading axes of size 1 do not matter") {
   const WeightsFile file{"w", {stored("fc.weight", {1, 1, 2, 3}), stored("fc.bias", {2}), stored("head.weight", {2})}};
   CHECK(bind_weights(file, kMlp)(0).shape == Shape{2, 3});
   CHECK(floats(bind_weights(file, kMlp)(2)) == ramp(2));
-  CHECK(KeyIndex(file).stored_shape("fc", 0, "weight", 2) == Shape{2, 3});
-  CHECK(KeyIndex(file).stored_shape("head", 2, "weight", 2) == Shape{1, 2});
-  CHECK(!KeyIndex(file).stored_shape("fc", 0, "weight", 1));
 }
 
 TEST_CASE("every fault of a file is named at once") {

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "io/arrays/array_file.h"
 #include "io/arrays/array_writer.h"
 #include "io/files.h"
 #include "io/signals.h"
@@ -110,8 +111,30 @@ TEST_CASE_METHOD(Folder, "a signal ends the process, keeps the old output and le
   CHECK(names() == Names{"y"});
 }
 
+TEST_CASE_METHOD(Folder, "a large compressed array in Fortran order is unpacked into TMPDIR") {
+  constexpr Index kRows = 2'200'000;
+  std::vector<double> columns(2 * kRows);
+  columns[kRows - 1] = 3;
+  columns.back() = 4;
+  save_zip("x.npz", {{"x.npy", npy("<f8", {kRows, 2}, raw(columns), true)}}, true);
+  const auto last_row = [](const char* temporary_folder) {
+    setenv("TMPDIR", temporary_folder, 1);
+    const auto reader = ArrayFile("x.npz").open("x");
+    std::vector<float> row(2);
+    reader->skip(kRows - 1);
+    reader->read(1, DType::Float32, row.data());
+    reader->finish();
+    return row;
+  };
+  CHECK(in_child([&] { return last_row(".") == std::vector<float>{3, 4}; }) == 0);
+  CHECK(in_child([&] { return failure_of([&] { last_row("absent"); }).starts_with("E_IO x.npz[x]: cannot copy"); }) ==
+        0);
+  CHECK(names() == Names{"x.npz"});
+}
+
 TEST_CASE_METHOD(Folder, "weights that shrink while they are mapped are an error, not a crash") {
   save("w", safetensors(R"({"a":{"dtype":"F32","shape":[50000],"data_offsets":[0,200000]}})", raw(ramp(50'000))));
+  if (GENERATE(false, true)) save_zip("w", {{"a.npy", npy("<f4", {50'000}, raw(ramp(50'000)))}});
   const int status = in_child([] {
     const WeightsFile weights = open_weights("w");
     const Tensor mapped = weights.tensors[0].load();

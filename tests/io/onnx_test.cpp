@@ -5,6 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "io/files.h"
+#include "io/onnx/model_file.h"
 #include "io/onnx/translate.h"
 #include "program/builder.h"
 #include "program/fresh_weights.h"
@@ -40,7 +41,8 @@ struct Exported : Folder {
 
   std::string graph_of(Value result, Index limit = onnx::kLargestModel, const char* name = "y") {
     b.output(name, result);
-    onnx::translate(program, fresh_weights(program, 0)).write("m.onnx", limit, [] {});
+    const auto nothing = [] {};
+    onnx::write_model(onnx::translate(program, fresh_weights(program, 0)), "m.onnx", nothing, limit);
     std::string graph = fields(contents("m.onnx"), {7}).at(0);
     check_wiring(graph, {""});
     return graph;

@@ -40,6 +40,10 @@ std::string tensor(const Shape& shape, const Strides& strides, Index offset = 0,
       "(" + text("storage") + "ctorch\n" + type + "Storage\n" + text("0") + text("cpu") + number(6) + "NtQ";
   return "ctorch._utils\n_rebuild_tensor_v2\n(" + storage + number(offset) + tuple(shape) + tuple(strides) + "\x89}tR";
 }
+std::string old_pickles(const std::string& state) {
+  const std::string preamble = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19." + number(1001) + ".}.";
+  return preamble + state + ".]" + text("0") + "a.";
+}
 std::string save_pt(const std::string& pickle, size_t elements = 6, bool compress = false) {
   return save_zip("w.pt", {{"old/data.pkl", "\x80\x02" + pickle + "."}, {"old/data/0", raw(ramp(elements))}}, compress);
 }
@@ -135,17 +139,30 @@ TEST_CASE_METHOD(Folder, "a tensor that is not dense is listed as unreadable") {
 }
 
 TEST_CASE_METHOD(Folder, "PyTorch's files from before its zip format are read too") {
-  const std::string preamble = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19." + number(1001) + ".}.";
-  const std::string pickles = preamble + dict({{"a", tensor({2}, {2}, 1)}}) + ".]" + text("0") + "a.";
+  const std::string pickles = old_pickles(dict({{"a", tensor({2}, {2}, 1)}}));
   CHECK(load(save("w", pickles + raw<Index>({6}) + raw(ramp(6)))) == std::vector<float>{1, 3});
   const Index claimed = GENERATE(as<Index>(), 3, 7, -1, Index{1} << 62);
   CHECK_FAILS(load(save("w", pickles + raw<Index>({claimed}) + raw(ramp(6)))), "cut short");
 }
 
-TEST_CASE_METHOD(Folder, "a stored member is mapped, not copied") {
-  const WeightsFile weights = open_weights(save_pt(dict({{"a", tensor({50'000}, {1})}}), 50'000));
-  const auto in_page = reinterpret_cast<std::uintptr_t>(weights.tensors[0].load().data.get()) % 4096;
-  CHECK(in_page == contents("w.pt").find(raw(ramp(9))) % 4096);
+TEST_CASE_METHOD(Folder, "an old PyTorch file may begin with long pickles") {
+  const std::string checkpoint = dict({{"log", text(std::string(300'000, 'x'))}, {"a", tensor({2}, {2}, 1)}});
+  const std::string whole = old_pickles(checkpoint) + raw<Index>({6}) + raw(ramp(6));
+  CHECK(load(save("w", whole)) == std::vector<float>{1, 3});
+  CHECK_FAILS(load(save("w", whole.substr(0, 200'000))), "pickle is damaged");
+}
+
+TEST_CASE_METHOD(Folder, "without the signal handlers, a loaded tensor outlives its file's contents") {
+  const std::vector<float> values = ramp(50'000);
+  const std::string state = dict({{"a", tensor({50'000}, {1})}});
+  const std::string path = GENERATE("w.safetensors", "w.npz", "w.pt", "old.pt");
+  save("w.safetensors", safetensors("{" + entry("a", "F32", 50'000, 0, 200'000) + "}", raw(values)));
+  save_zip("w.npz", {{"a.npy", npy("<f4", {50'000}, raw(values))}});
+  save_pt(state, 50'000);
+  save("old.pt", old_pickles(state) + raw<Index>({50'000}) + raw(values));
+  const Tensor loaded = open_weights(path).tensors[0].load();
+  save(path, std::string(100'000, 'x'));
+  CHECK(floats(loaded) == values);
 }
 
 TEST_CASE_METHOD(Folder, "a checkpoint's state dict is found among its other contents") {
@@ -180,6 +197,14 @@ TEST_CASE_METHOD(Folder, "a flipped bit in a storage is caught by its checksum")
   std::string bytes = contents(save_pt(dict({{"a", tensor({2}, {1})}}), 50'000));
   bytes[100'000] ^= 1;
   CHECK_FAILS(load(save("w.pt", bytes)), "checksum");
+}
+
+TEST_CASE_METHOD(Folder, "a compressed storage must match what the archive's directory says of it") {
+  std::string bytes = contents(save_pt(dict({{"a", tensor({2}, {1})}}), 50'000, true));
+  // Places in a directory's record: of the checksum, the compressed size and the size.
+  const auto [field, words] = GENERATE(table<size_t, std::string>({{16, "checksum"}, {21, "damaged"}, {24, "size"}}));
+  bytes[bytes.rfind("PK\1\2") + field] -= 1;
+  CHECK_FAILS(load(save("w.pt", bytes)), words);
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/tensor.h"
 #include "io/output_file.h"
+#include "io/zip/zip_writer.h"
 
 namespace netc {
 
@@ -18,7 +20,7 @@ class ArrayWriter {
   };
 
   /// Unless `archive`, there is one member.
-  ArrayWriter(const std::string& path, std::vector<Member> members, bool archive);
+  ArrayWriter(const std::string& path, const std::vector<Member>& members, bool archive);
 
   /// The next rows of a member: row-major, in its dtype. Members may take turns.
   void append(size_t member, const Tensor& rows);
@@ -28,19 +30,13 @@ class ArrayWriter {
   void commit() { file_.commit(); }
 
  private:
-  /// A member's .npy file within `spool_`.
-  struct Extent {
-    Index start;
-    Index end;  ///< So far.
-  };
-
-  void write_archive(OutputFile& seekable);
+  void write(ZipEntry& entry, std::string_view bytes);
 
   OutputFile file_;
-  std::vector<Member> members_;
   /// A zip file holds its members one after another, so they gather here first.
   std::unique_ptr<OutputFile> spool_;
-  std::vector<Extent> extents_;
+  std::vector<ZipEntry> entries_;  ///< Where each member's .npy lies in `spool_`, as far as it is written.
+  std::vector<DType> dtypes_;      ///< As written.
 };
 
 }  // namespace netc

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <limits>
 #include <set>
-
-#include "io/bytes.h"
 
 namespace netc {
 namespace {
@@ -63,7 +62,7 @@ class HeaderParser {
     if (seen.size() != 3) damaged("descr, fortran_order and shape");
     skip_space();
     if (!rest_.empty()) damaged("nothing after the dictionary");
-    if (!dense_bytes(header_.shape, size_of(header_.dtype))) {
+    if (!claimed_byte_size(header_.shape, header_.dtype)) {
       origin_.fail("the header gives the impossible shape {}", to_string(header_.shape));
     }
     return header_;
@@ -84,8 +83,9 @@ class HeaderParser {
     const std::string_view code = descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
     header_.big_endian = descr.starts_with('>');
     for (const auto& [dtype, kind] : kKinds) {
+      if (code != kind + std::to_string(size_of(dtype))) continue;
       header_.dtype = dtype;
-      if (code == kind + std::to_string(size_of(dtype))) return;
+      return;
     }
     origin_.fail("the array holds {} ('{}'), not real numbers", contents_of_kind(code.empty() ? '?' : code[0]),
                  printable(descr));
@@ -141,21 +141,32 @@ NpyHeader parse_npy_header(std::string_view dictionary, const Origin& origin) {
   return HeaderParser(dictionary, origin).parse();
 }
 
-NpyHeader read_npy_header(ByteStream& stream) {
+NpyHeader read_npy_header(ByteSource& source) {
+  const Origin& origin = source.origin;
+  Index position = 0;
   const auto take = [&](Index count) {
     std::string bytes(count, '\0');
-    if (stream.read(bytes.data(), count) < count) stream.origin.fail("the file is cut short, within its header");
+    if (source.read_at(position, bytes.data(), count) < count) origin.fail("the file is cut short, within its header");
+    position += count;
     return bytes;
   };
-  if (take(kNpyMagic.size()) != kNpyMagic) stream.origin.fail("this is not a .npy array");
+  if (take(kNpyMagic.size()) != kNpyMagic) origin.fail("this is not a .npy array");
   const auto major = little_endian(take(1));
   const auto minor = little_endian(take(1));
   if (major < 1 || major > 3 || minor != 0) {
-    stream.origin.fail("its .npy format version is {}.{}; netc reads 1.0, 2.0 and 3.0", major, minor);
+    origin.fail("its .npy format version is {}.{}; netc reads 1.0, 2.0 and 3.0", major, minor);
   }
   const auto length = static_cast<Index>(little_endian(take(major == 1 ? 2 : 4)));
-  if (length > kLongestHeader) stream.origin.fail("the .npy header claims {} bytes; the limit is 1 MiB", length);
-  return parse_npy_header(take(length), stream.origin);
+  if (length > kLongestHeader) origin.fail("the .npy header claims {} bytes; the limit is 1 MiB", length);
+  NpyHeader header = parse_npy_header(take(length), origin);
+  header.data_start = position;
+  const Index bytes = byte_size(header.shape, header.dtype);
+  const Index left = source.size().value_or(std::numeric_limits<Index>::max()) - position;
+  if (left < bytes) {
+    origin.fail("the file is cut short: {} of {} takes {} bytes, but {} follow the header", to_string(header.shape),
+                name_of(header.dtype), bytes, left);
+  }
+  return header;
 }
 
 std::string format_npy_header(DType dtype, const Shape& shape) {

@@ -5,8 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/tensor.h"
-#include "io/byte_stream.h"
+#include "io/byte_source.h"
 
 namespace netc {
 
@@ -17,13 +16,14 @@ struct NpyHeader {
   Shape shape;
   bool big_endian = false;
   bool column_major = false;
+  Index data_start = 0;
 };
 
 /// From the Python dictionary that a header holds. The array's size in bytes is known to fit an Index.
 NpyHeader parse_npy_header(std::string_view dictionary, const Origin& origin);
 
-/// Leaves `stream` at the first element.
-NpyHeader read_npy_header(ByteStream& stream);
+/// It fails if the source is too short for the array.
+NpyHeader read_npy_header(ByteSource& source);
 
 /// All that precedes the elements of a row-major array. `dtype` is not bfloat16.
 std::string format_npy_header(DType dtype, const Shape& shape);

@@ -1,6 +1,6 @@
 #pragma once
 
-// ONNX's protocol buffers, with the field numbers of onnx.proto. It knows nothing of netc's primitives.
+// An ONNX graph, serialised as it is built. It knows nothing of netc's primitives.
 
 #include <string>
 #include <string_view>
@@ -25,9 +25,6 @@ struct Attribute {
 };
 using Attributes = std::vector<Attribute>;
 
-/// TensorProto.DataType
-Index type_code(DType dtype);
-
 class Graph {
  public:
   /// New values are named `scope`/N, so that a viewer shows which node each belongs to.
@@ -51,15 +48,15 @@ class Graph {
   void begin_subgraph();
   Subgraph end_subgraph();
 
-  /// If the model would pass `inline_limit` bytes, its tensors go to `path`.data. Returns the files written.
-  std::vector<std::string> write(const std::string& path, Index inline_limit,
-                                 const std::function<void()>& before_commit) const;
+  /// A GraphProto, but for its name and its initializers.
+  [[nodiscard]] const std::string& message() const { return message_; }
+  [[nodiscard]] const std::vector<StoredTensor>& initializers() const { return initializers_; }
 
  private:
   Name constant(const Tensor& tensor);
 
-  std::string message_;  ///< A GraphProto, but for its initializers.
-  std::string outer_message_;
+  std::string message_;
+  std::string outer_message_;  ///< While a subgraph is open.
   std::vector<StoredTensor> initializers_;
   int count_ = 0;
 };

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "io/onnx/rules.h"
@@ -26,7 +27,7 @@ Name run_expert(const Step& step, const prim::Route& route, Index expert, const 
     if (route.biased) operands.push_back(step.in[weight + 1]);
     return step.add("Gemm", operands, {{"transB", Index{1}}});
   };
-  const Name hidden = apply_function(step, route.activation, layer(route.gated ? 2 : 0, x));
+  const Name hidden = step.apply(route.activation, layer(route.gated ? 2 : 0, x));
   return layer(1, route.gated ? step.add("Mul", {hidden, layer(0, x)}) : hidden);
 }
 

@@ -1,10 +1,10 @@
 #include "io/onnx/translate.h"
 
-#include <algorithm>
-#include <cmath>
+#include <array>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "io/onnx/proto.h"
 #include "io/onnx/rules.h"
 #include "io/weights/binding.h"
 
@@ -80,7 +80,7 @@ std::string_view joining_operator(Function function) {
 Name rule(const Step& step, const prim::Map& map) {
   const DType result = working(step.type().dtype);
   if (step.in.size() == 1) {
-    return step.cast(apply_function(step, map, operand_as(step, 0, DType::Float32)), DType::Float32, result);
+    return step.cast(step.apply(map, operand_as(step, 0, DType::Float32)), DType::Float32, result);
   }
   Names operands;
   for (size_t index = 0; index < step.in.size(); ++index) {
@@ -148,103 +148,20 @@ Name rule(const Step& step, const prim::Gather& gather) {
   return step.reshape(step.add("GatherElements", {table, ids}, {{"axis", Index{2}}}), step.type().shape);
 }
 
-/// Whether some output depends on each value.
-std::vector<bool> find_needed(const Program& program) {
-  std::vector<bool> needed(program.instructions.size());
-  for (const Port& port : program.outputs) needed[port.value] = true;
-  for (size_t value = needed.size(); value-- > 0;) {
-    if (!needed[value]) continue;
-    for (const ValueId operand : program.instructions[value].operands) needed[operand] = true;
-  }
-  return needed;
-}
-
-}  // namespace
-
-Name Step::cast(const Name& x, DType from, DType to) const {
-  return from == to ? x : add("Cast", {x}, {{"to", type_code(to)}});
-}
-
-Name Step::reshape(const Name& x, Shape shape, bool batched) const {
-  if (batched) shape[0] = 0;
-  return add("Reshape", {x, graph.integers(shape)});
-}
-
-Name Step::transpose(const Name& x, const Shape& axes) const { return add("Transpose", {x}, {{"perm", axes}}); }
-
-Name Step::batched_shape(const Shape& shape) const {
-  Name rows = shape[0] == 1 ? batch : add("Mul", {batch, graph.integers({shape[0]})});
-  if (shape.size() == 1) return rows;
-  return add("Concat", {rows, graph.integers({shape.begin() + 1, shape.end()})}, {{"axis", Index{0}}});
-}
-
-Name Step::scaled(std::string_view op, const Name& x, double factor) const {
-  return factor == 1 ? x : add(op, {x, graph.scalar(factor)});
-}
-
-Name Step::table(const Shape& shape, DType dtype, std::function<double(Index)> element) const {
-  StoredTensor tensor{graph.new_name(), shape, dtype};
-  tensor.load = [shape, element = std::move(element)] {
-    Tensor values = Tensor::allocate(DType::Float64, shape);
-    for (Index index = 0, count = element_count(shape); index < count; ++index) {
-      values.as<double>()[index] = element(index);
-    }
-    return values;
-  };
-  return graph.initializer(std::move(tensor));
-}
-
-Name apply_function(const Step& step, const prim::Map& map, const Name& x) {
-  const Attributes alpha{{"alpha", static_cast<float>(map.a)}};
-  switch (map.function) {
-    case Function::Clamp:
-      if (map.a == 0 && map.b == HUGE_VAL) return step.add("Relu", {x});
-      return step.add("Clip", {x, step.graph.scalar(map.a), step.graph.scalar(map.b)});
-    case Function::LeakyRelu: return step.add("LeakyRelu", {x}, alpha);
-    case Function::Elu: return step.add("Elu", {x}, alpha);
-    case Function::Sigmoid: return step.add("Sigmoid", {x});
-    case Function::Silu: return step.add("Mul", {x, step.add("Sigmoid", {step.scaled("Mul", x, map.a)})});
-    case Function::Tanh: return step.add("Tanh", {x});
-    case Function::Gelu: return step.add("Gelu", {x});
-    case Function::GeluTanh: return step.add("Gelu", {x}, {{"approximate", "tanh"}});
-    case Function::Softplus: {
-      const Name sharpened = step.scaled("Mul", x, map.a);
-      const Name smooth = step.scaled("Div", step.add("Softplus", {sharpened}), map.a);
-      return step.add("Where", {step.add("Greater", {sharpened, step.graph.scalar(map.b)}), x, smooth});
-    }
-    case Function::Mish: return step.add("Mish", {x});
-    case Function::HardSwish: return step.add("HardSwish", {x});
-    case Function::Exp: return step.add("Exp", {x});
-    case Function::Sqrt: return step.add("Sqrt", {x});
-    case Function::Sin: return step.add("Sin", {x});
-    case Function::Cos: return step.add("Cos", {x});
-    case Function::Add:
-    case Function::Subtract:
-    case Function::Multiply:
-    case Function::Divide:
-    case Function::Select: break;
-  }
-  throw std::logic_error("the function takes several operands");
-}
-
-Graph translate(const Program& program, const WeightLoader& weights) {
-  Graph graph;
-  std::unordered_set<Name> port_names;
-  for (const auto& [name, value] : program.inputs) {
-    graph.input(name, program.type(value).dtype, program.type(value).shape);
-    port_names.insert(name);
-  }
-  const Port& first = program.inputs[0];
+/// Adds the steps that give B, as a vector of one element.
+Name batch_size(Graph& graph, const Program& program) {
   graph.scope = "batch";
-  const auto batch_size = [&] {
-    const Name rows = graph.add("Shape", {first.name}, {{"end", Index{1}}});
-    const Index multiple = program.type(first.value).shape[0];
-    return multiple == 1 ? rows : graph.add("Div", {rows, graph.integers({multiple})});
-  };
-  const Name batch = batch_size();
+  const Port& first = program.inputs[0];
+  const Name rows = graph.add("Shape", {first.name}, {{"end", Index{1}}});
+  const Index multiple = program.type(first.value).shape[0];
+  return multiple == 1 ? rows : graph.add("Div", {rows, graph.integers({multiple})});
+}
 
+/// Adds the instructions that the outputs depend on, and returns the name of each one's value.
+Names add_instructions(Graph& graph, const Program& program, const WeightLoader& weights) {
+  const Name batch = batch_size(graph, program);
   const auto loader = std::make_shared<const WeightLoader>(weights);
-  const std::vector<bool> needed = find_needed(program);
+  const std::vector<bool> needed = needed_values(program);
   Names names(needed.size());
   std::unordered_map<int, Name> weight_names;  // Tied weights are read by several instructions.
   for (size_t value = 0; value < names.size(); ++value) {
@@ -260,7 +177,19 @@ Graph translate(const Program& program, const WeightLoader& weights) {
     }
     names[value] = name;
   }
+  return names;
+}
 
+}  // namespace
+
+Graph translate(const Program& program, const WeightLoader& weights) {
+  Graph graph;
+  std::unordered_set<Name> port_names;
+  for (const auto& [name, value] : program.inputs) {
+    graph.input(name, program.type(value).dtype, program.type(value).shape);
+    port_names.insert(name);
+  }
+  const Names names = add_instructions(graph, program, weights);
   for (auto [name, value] : program.outputs) {
     while (!port_names.insert(name).second) name += "_out";
     const Type& type = program.type(value);

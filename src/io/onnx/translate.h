@@ -5,9 +5,6 @@
 
 namespace netc::onnx {
 
-/// A protocol buffer cannot be larger.
-constexpr Index kLargestModel = (Index{1} << 31) - 1;
-
 /// The network with a dynamic batch, in standard operators. Ports and weights keep their dtypes, and the steps between
 /// them are float32. `program` must outlive the result.
 Graph translate(const Program& program, const WeightLoader& weights);

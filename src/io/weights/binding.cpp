@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
+#include "io/bytes.h"
 #include "io/origin.h"
-#include "io/output_file.h"
 #include "io/weights/mismatch.h"
 
 namespace netc {
@@ -14,6 +15,16 @@ enum Style : std::uint8_t { ByName, ByIndex, Hndl };
 
 Spellings spellings(std::string_view node, int index, std::string_view path) {
   return {formatted("{}.{}", node, path), formatted("{}.{}", index, path), formatted("nodes.n_{}.{}", node, path)};
+}
+
+Spellings spellings(const Program& program, const WeightDecl& weight) {
+  return spellings(program.nodes[weight.node], weight.node, weight.path);
+}
+
+/// Which of a weight's spellings ends `key`. The longest wins, since "fc.weight" ends "nodes.n_fc.weight" too.
+Style style_of(std::string_view key, const Spellings& names) {
+  if (key.ends_with(names[Hndl])) return Hndl;
+  return key.ends_with(names[ByName]) ? ByName : ByIndex;
 }
 
 /// The length of the prefix that DataParallel or torch.compile has put before `key`, or 0.
@@ -32,20 +43,21 @@ Tensor with_shape(Tensor tensor, const Shape& shape) {
   return {tensor.dtype, shape, std::move(strides), std::move(tensor.data)};
 }
 
-/// A weight, and the tensors that the file has for it and for those tied to it.
 struct Bound {
-  WeightDecl weight;
-  std::vector<StoredTensor> copies;
+  Shape shape;
+  DType dtype;
+  int owner;                         ///< The weight that this one is tied to, or itself.
+  std::vector<StoredTensor> copies;  ///< Of an owner: what the file has for it, and for those tied to it.
 
   [[nodiscard]] Tensor load(const std::string& path) const {
     if (copies.empty()) {  // An absent counter.
-      Tensor zero = Tensor::allocate(weight.dtype, weight.shape);
+      Tensor zero = Tensor::allocate(dtype, shape);
       std::memset(zero.data.get(), 0, bytes_of(zero).size());
       return zero;
     }
-    Tensor tensor = with_shape(copies[0].load(), weight.shape);
+    Tensor tensor = with_shape(copies[0].load(), shape);
     for (size_t index = 1; index < copies.size(); ++index) {
-      const DType common = copies[index].dtype == tensor.dtype ? tensor.dtype : weight.dtype;
+      const DType common = copies[index].dtype == tensor.dtype ? tensor.dtype : dtype;
       if (bytes_of(to_row_major(copies[index].load(), common)) != bytes_of(to_row_major(tensor, common))) {
         Origin{path, Code::Weights}.fail(
             "the script ties `{}` to `{}`, but their values differ; --ignore one, or untie them",
@@ -60,6 +72,75 @@ int owner_of(const Program& program, int index) {
   while (program.weights[index].alias_of >= 0) index = program.weights[index].alias_of;
   return index;
 }
+
+class Binder {
+ public:
+  Binder(const WeightsFile& file, const Program& program, const std::vector<bool>& elsewhere)
+      : file_(file), program_(program), elsewhere_(elsewhere), used_(file.tensors.size()) {
+    for (int index = 0; index < std::ssize(program.weights); ++index) {
+      bound_.push_back({program.weights[index].shape, program.weights[index].dtype, owner_of(program, index)});
+    }
+  }
+
+  std::vector<Bound> bind() {
+    const KeyIndex keys(file_);
+    for (size_t index = 0; index < bound_.size(); ++index) {
+      const WeightDecl& weight = program_.weights[index];
+      if (!is_ours(weight)) continue;
+      const auto found = keys.find(program_.nodes[weight.node], weight.node, weight.path);
+      if (found.size() > 1) {
+        mismatch_.duplicates.push_back(
+            formatted("{} and {} are the same weight", printable(found[0]->key), printable(found[1]->key)));
+      }
+      for (const StoredTensor* tensor : found) {
+        claim(*tensor, weight);
+        bound_[bound_[index].owner].copies.push_back(*tensor);
+      }
+    }
+    list_missing();
+    for (size_t position = 0; position < used_.size(); ++position) {
+      if (!used_[position]) mismatch_.unused.push_back(&file_.tensors[position]);
+    }
+    if (auto diagnostics = mismatch_.report(file_.path); !diagnostics.empty()) throw Failure(std::move(diagnostics));
+    return std::move(bound_);
+  }
+
+ private:
+  [[nodiscard]] bool is_ours(const WeightDecl& weight) const {
+    return weight.node >= std::ssize(elsewhere_) || !elsewhere_[weight.node];
+  }
+
+  void claim(const StoredTensor& tensor, const WeightDecl& weight) {
+    const size_t position = &tensor - file_.tensors.data();
+    if (used_[position]) mismatch_.duplicates.push_back(formatted("{} fits two nodes", printable(tensor.key)));
+    used_[position] = true;
+    if (!tensor.foreign_dtype.empty()) {
+      mismatch_.foreign.push_back(&tensor);
+    } else if (!same_but_for_leading_ones(tensor.shape, weight.shape)) {
+      mismatch_.misshapen.push_back({&tensor, weight.shape});
+    }
+    if (!style_) style_ = style_of(tensor.key, spellings(program_, weight));
+  }
+
+  void list_missing() {
+    for (size_t index = 0; index < bound_.size(); ++index) {
+      const WeightDecl& weight = program_.weights[index];
+      if (!bound_[index].copies.empty() || weight.alias_of >= 0 || !is_ours(weight)) continue;
+      // Nothing reads a batch norm's counter, and files from before PyTorch had one load there too.
+      if (weight.path.ends_with("num_batches_tracked")) continue;
+      const Style usual = program_.nodes[weight.node] == formatted("n{}", weight.node) ? ByIndex : ByName;
+      mismatch_.missing.push_back({spellings(program_, weight), style_.value_or(usual), weight.shape});
+    }
+  }
+
+  const WeightsFile& file_;
+  const Program& program_;
+  const std::vector<bool>& elsewhere_;
+  std::vector<Bound> bound_;
+  std::vector<bool> used_;      ///< For each of the file's tensors.
+  std::optional<Style> style_;  ///< Of the first key that was bound. Missing keys are named in it.
+  Mismatch mismatch_;
+};
 
 }  // namespace
 
@@ -82,76 +163,11 @@ std::vector<const StoredTensor*> KeyIndex::find(std::string_view node, int index
   return found;
 }
 
-std::optional<Shape> KeyIndex::stored_shape(std::string_view node, int index, std::string_view path,
-                                            size_t rank) const {
-  const auto found = find(node, index, path);
-  if (found.empty()) return std::nullopt;
-  const Shape& stored = found[0]->shape;
-  Shape shape(rank, 1);
-  std::copy_n(stored.rbegin(), std::min(rank, stored.size()), shape.rbegin());
-  return same_but_for_leading_ones(shape, stored) ? std::optional(shape) : std::nullopt;
-}
-
-std::string canonical_key(const Program& program, const WeightDecl& weight) {
-  return spellings(program.nodes[weight.node], weight.node, weight.path)[Hndl];
-}
+std::string canonical_key(const Program& program, const WeightDecl& weight) { return spellings(program, weight)[Hndl]; }
 
 WeightLoader bind_weights(const WeightsFile& weights, const Program& program, const std::vector<bool>& elsewhere) {
-  const KeyIndex keys(weights);
-  const auto is_ours = [&](const WeightDecl& weight) {
-    return weight.node >= std::ssize(elsewhere) || !elsewhere[weight.node];
-  };
-  const auto bound = std::make_shared<std::vector<Bound>>(program.weights.size());
-  std::vector<bool> used(weights.tensors.size());
-  std::optional<Style> style;
-  Mismatch mismatch;
-
-  for (int index = 0; index < std::ssize(program.weights); ++index) {
-    const WeightDecl& weight = program.weights[index];
-    (*bound)[index].weight = weight;
-    if (!is_ours(weight)) continue;
-    const auto found = keys.find(program.nodes[weight.node], weight.node, weight.path);
-    if (found.size() > 1) {
-      mismatch.duplicates.push_back(
-          formatted("{} and {} are the same weight", printable(found[0]->key), printable(found[1]->key)));
-    }
-    for (const StoredTensor* tensor : found) {
-      const size_t position = tensor - weights.tensors.data();
-      if (used[position]) mismatch.duplicates.push_back(formatted("{} fits two nodes", printable(tensor->key)));
-      used[position] = true;
-      if (!tensor->foreign_dtype.empty()) {
-        mismatch.foreign.push_back(tensor);
-      } else if (!same_but_for_leading_ones(tensor->shape, weight.shape)) {
-        mismatch.misshapen.push_back({tensor, weight.shape});
-      }
-      (*bound)[owner_of(program, index)].copies.push_back(*tensor);
-      if (style) continue;
-      const Spellings names = spellings(program.nodes[weight.node], weight.node, weight.path);
-      for (const Style candidate : {ByName, ByIndex, Hndl}) {
-        if (tensor->key.ends_with(names[candidate])) style = candidate;
-        if (tensor->key == names[candidate]) break;
-      }
-    }
-  }
-
-  for (const auto& [weight, copies] : *bound) {
-    // Nothing reads a batch norm's counter, and files from before PyTorch had one load there too.
-    if (!copies.empty() || weight.alias_of >= 0 || !is_ours(weight) || weight.path.ends_with("num_batches_tracked")) {
-      continue;
-    }
-    const std::string& node = program.nodes[weight.node];
-    const Style usual = node == formatted("n{}", weight.node) ? ByIndex : ByName;
-    mismatch.missing.push_back({spellings(node, weight.node, weight.path), style.value_or(usual), weight.shape});
-  }
-  for (size_t position = 0; position < used.size(); ++position) {
-    if (!used[position]) mismatch.unused.push_back(&weights.tensors[position]);
-  }
-  if (auto diagnostics = mismatch.report(weights.path); !diagnostics.empty()) throw Failure(std::move(diagnostics));
-
-  return [bound, path = weights.path](int index) {
-    while ((*bound)[index].weight.alias_of >= 0) index = (*bound)[index].weight.alias_of;
-    return (*bound)[index].load(path);
-  };
+  const auto bound = std::make_shared<const std::vector<Bound>>(Binder(weights, program, elsewhere).bind());
+  return [bound, path = weights.path](int index) { return (*bound)[(*bound)[index].owner].load(path); };
 }
 
 }  // namespace netc

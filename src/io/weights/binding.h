@@ -3,7 +3,6 @@
 // Which stored tensor is which of a network's weights. Node `fc` at index 2 owns the keys nodes.n_fc.*, fc.* and 2.*,
 // behind any module. or _orig_mod. prefix.
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -21,11 +20,6 @@ class KeyIndex {
 
   /// Every tensor stored for `path` ("weight", "attn.q_proj.bias") of that node. More than one is a mistake.
   [[nodiscard]] std::vector<const StoredTensor*> find(std::string_view node, int index, std::string_view path) const;
-
-  /// The stored shape, with leading axes of size 1 added or dropped to give it `rank`. Nothing if there is no such
-  /// tensor, or it cannot have that rank.
-  [[nodiscard]] std::optional<Shape> stored_shape(std::string_view node, int index, std::string_view path,
-                                                  size_t rank) const;
 
  private:
   std::unordered_multimap<std::string_view, const StoredTensor*> by_key_;

@@ -5,11 +5,12 @@
 #include <regex>
 
 #include "io/bytes.h"
-#include "io/input_file.h"
+#include "io/origin.h"
 
 namespace netc {
 namespace {
 
+constexpr size_t kLongestPattern = 8192;  // std::regex recurses as it compiles.
 constexpr auto kFlags = std::to_array<std::string_view>({"--rename", "--ignore", "--transpose", "--split"});
 
 class Rewriter {
@@ -21,7 +22,7 @@ class Rewriter {
     const bool replaces = kind_ == KeyRule::Rename || kind_ == KeyRule::Split;
     const size_t end = replaces ? rule.text.rfind('=') : rule.text.size();
     if (end == std::string::npos) fail(Code::Usage, "{} needs the form REGEX=TEXT", label_);
-    if (end > kMaxKeyLength * 8) fail(Code::Usage, "{} is too long", label_);
+    if (end > kLongestPattern) fail(Code::Usage, "{} is too long", label_);
     try {
       pattern_ = std::regex(rule.text.substr(0, end));
     } catch (const std::regex_error& error) {
@@ -40,6 +41,7 @@ class Rewriter {
       }
       matched = true;
       if (kind_ == KeyRule::Transpose) result.push_back(transposed(tensor));
+      // --rename has one replacement, --split several, and the others none.
       for (size_t part = 0; part < replacements_.size(); ++part) {
         result.push_back(kind_ == KeyRule::Split ? part_of(tensor, static_cast<Index>(part)) : tensor);
         result.back().key = std::regex_replace(tensor.key, pattern_, replacements_[part]);

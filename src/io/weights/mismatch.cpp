@@ -1,8 +1,8 @@
 #include "io/weights/mismatch.h"
 
 #include <algorithm>
+#include <bitset>
 #include <map>
-#include <set>
 #include <span>
 
 #include "io/origin.h"
@@ -36,38 +36,45 @@ std::pair<std::string_view, std::string_view> differing_prefixes(std::string_vie
   return {stored.substr(0, stored.size() - shared), wanted.substr(0, wanted.size() - shared)};
 }
 
-/// The renames that pair most unused tensors with missing ones of their shape.
-std::string likely_renames(const Mismatch& mismatch) {
-  using Rename = std::pair<std::string_view, std::string_view>;
-  std::map<Rename, std::vector<std::pair<size_t, size_t>>> pairs;
+using Rename = std::pair<std::string_view, std::string_view>;
+struct Pairing {
+  size_t unused;
+  size_t missing;
+};
+
+/// Each rename that would give an unused tensor the key of a missing one of its shape, with all that it pairs so.
+std::map<Rename, std::vector<Pairing>> possible_renames(const Mismatch& mismatch) {
+  std::map<Rename, std::vector<Pairing>> renames;
   for (size_t u = 0; u < std::min(mismatch.unused.size(), kMostCompared); ++u) {
     for (size_t m = 0; m < std::min(mismatch.missing.size(), kMostCompared); ++m) {
       const Mismatch::Missing& missing = mismatch.missing[m];
       if (!same_but_for_leading_ones(mismatch.unused[u]->shape, missing.shape)) continue;
       for (const std::string& key : missing.keys) {
         const Rename rename = differing_prefixes(mismatch.unused[u]->key, key);
-        if (rename.second.empty() || &key == &missing.keys[missing.likeliest]) pairs[rename].emplace_back(u, m);
+        if (rename.second.empty() || &key == &missing.keys[missing.likeliest]) renames[rename].push_back({u, m});
       }
     }
   }
+  return renames;
+}
+
+/// As options: the rename that pairs the most tensors, then the one that pairs the most of the rest, and so on.
+std::string likely_renames(const Mismatch& mismatch) {
+  auto renames = possible_renames(mismatch);
+  std::bitset<kMostCompared> renamed;
+  std::bitset<kMostCompared> found;
   std::string rules;
   for (size_t count = 0; count < kMostRules; ++count) {
-    const auto best = std::ranges::max_element(pairs, {}, [](const auto& entry) {
+    const auto best = std::ranges::max_element(renames, {}, [](const auto& entry) {
       const auto& [from, to] = entry.first;
       return std::tuple(entry.second.size(), to.empty(), to.ends_with('.'));
     });
-    if (best == pairs.end() || best->second.empty()) break;
+    if (best == renames.end() || best->second.empty()) break;
     const auto [from, to] = best->first;
     rules += formatted(" --rename '^{}{}={}'", escaped(from), from.empty() || from.ends_with('.') ? "" : "$", to);
-    std::set<size_t> stored;
-    std::set<size_t> wanted;
-    for (const auto& [u, m] : best->second) {
-      stored.insert(u);
-      wanted.insert(m);
-    }
-    for (auto& entry : pairs) {
-      std::erase_if(entry.second,
-                    [&](const auto& pair) { return stored.contains(pair.first) || wanted.contains(pair.second); });
+    for (const auto& [unused, missing] : best->second) renamed[unused] = found[missing] = true;
+    for (auto& entry : renames) {
+      std::erase_if(entry.second, [&](const Pairing& pair) { return renamed[pair.unused] || found[pair.missing]; });
     }
   }
   return rules;
@@ -95,7 +102,7 @@ Diagnostic describe(const Section& section, size_t budget, const std::string& pa
   return diagnostic;
 }
 
-std::string with_shape(std::string_view key, const Shape& shape) {
+std::string key_and_shape(std::string_view key, const Shape& shape) {
   return formatted("{} {}", printable(key), printable(to_string(shape)));
 }
 
@@ -110,10 +117,10 @@ bool same_but_for_leading_ones(const Shape& first, const Shape& second) {
 
 std::vector<Diagnostic> Mismatch::report(const std::string& path) const {
   Section absent{"missing"};
-  for (const Missing& entry : missing) absent.items.push_back(with_shape(entry.keys[entry.likeliest], entry.shape));
+  for (const Missing& entry : missing) absent.items.push_back(key_and_shape(entry.keys[entry.likeliest], entry.shape));
 
   Section extra{"unused"};
-  for (const StoredTensor* tensor : unused) extra.items.push_back(with_shape(tensor->key, tensor->shape));
+  for (const StoredTensor* tensor : unused) extra.items.push_back(key_and_shape(tensor->key, tensor->shape));
   if (const std::string renames = likely_renames(*this); !renames.empty()) {
     extra.advice = "their shapes match missing tensors; if they are the same ones, add" + renames;
   } else if (!unused.empty()) {
@@ -123,7 +130,7 @@ std::vector<Diagnostic> Mismatch::report(const std::string& path) const {
   Section wrong{"misshapen"};
   for (const auto& [tensor, wanted] : misshapen) {
     wrong.items.push_back(
-        formatted("{}, where the network has {}", with_shape(tensor->key, tensor->shape), to_string(wanted)));
+        formatted("{}, where the network has {}", key_and_shape(tensor->key, tensor->shape), to_string(wanted)));
     if (wrong.advice.empty() && wanted.size() == 2 && tensor->shape == Shape{wanted[1], wanted[0]}) {
       wrong.advice =
           formatted("if it is stored the other way round, add --transpose '^{}$', and likewise for any square matrix",

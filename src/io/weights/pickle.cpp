@@ -100,6 +100,8 @@ class Reader {
  private:
   using enum Opcode;
 
+  // Each of these four carries out its own opcodes. It returns false for any other, or if the pickle is damaged.
+
   bool push_scalar(Opcode opcode) {
     switch (opcode) {
       case NewTrue:
@@ -188,9 +190,7 @@ class Reader {
       case Proto: take(1); return true;
       case Frame: take(8); return true;
       case Mark: marks_.push_back(stack_.size()); return true;
-      case Pop:
-        if (available() > 0) return pop() >= 0;
-        [[fallthrough]];
+      case Pop: available() > 0 ? pop(1) : pop_to_mark(); return true;
       case PopMark: pop_to_mark(); return true;
       case Dup: return push(top());
       case Put: return remember(decimal());

@@ -5,8 +5,6 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "io/bytes.h"
-
 namespace netc {
 namespace {
 
@@ -48,36 +46,36 @@ class HeaderReader : public nlohmann::json_sax<Json> {
     return true;
   }
   bool string(std::string& text) override {
-    if (depth_ != 2 || field_ != "dtype") return other();
+    if (depth_ != 2 || field_ != "dtype") return skip_value();
     dtype_ = text;
     return true;
   }
   bool number_unsigned(std::uint64_t number) override {
     Shape* const list = current_list();
-    if (list == nullptr || depth_ != 3 || number > std::numeric_limits<Index>::max()) return other();
+    if (list == nullptr || depth_ != 3 || number > std::numeric_limits<Index>::max()) return skip_value();
     list->push_back(static_cast<Index>(number));
-    return list->size() <= kMaxStoredRank || other();
+    return list->size() <= kMaxStoredRank || skip_value();
   }
   bool start_array(size_t /*size*/) override {
     if (depth_ == 2 && current_list() != nullptr) {
       current_list()->clear();
       has_shape_ |= field_ == "shape";
     } else {
-      other();
+      skip_value();
     }
     return enter();
   }
-  bool start_object(size_t /*size*/) override { return (depth_ < 2 || other()) && enter(); }
+  bool start_object(size_t /*size*/) override { return (depth_ < 2 || skip_value()) && enter(); }
   bool end_array() override { return leave(); }
   bool end_object() override {
     if (depth_ == 2 && !in_metadata()) add_entry();
     return leave();
   }
-  bool null() override { return other(); }
-  bool boolean(bool /*value*/) override { return other(); }
-  bool number_integer(std::int64_t /*value*/) override { return other(); }
-  bool number_float(double /*value*/, const std::string& /*text*/) override { return other(); }
-  bool binary(binary_t& /*value*/) override { return other(); }
+  bool null() override { return skip_value(); }
+  bool boolean(bool /*value*/) override { return skip_value(); }
+  bool number_integer(std::int64_t /*value*/) override { return skip_value(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return skip_value(); }
+  bool binary(binary_t& /*value*/) override { return skip_value(); }
   bool parse_error(size_t position, const std::string& /*token*/, const Json::exception& /*error*/) override {
     origin_.fail("the header is damaged: it stops being JSON at byte {}", position);
   }
@@ -109,7 +107,7 @@ class HeaderReader : public nlohmann::json_sax<Json> {
   }
 
   /// A value that only the metadata or an unknown field may hold.
-  bool other() {
+  bool skip_value() {
     if (!in_metadata() && (depth_ < 2 || current_list() != nullptr)) malformed();
     return true;
   }
@@ -125,8 +123,8 @@ class HeaderReader : public nlohmann::json_sax<Json> {
     const auto* const known = std::ranges::find(kTypeNames, dtype_, &TypeName::name);
     if (known == kTypeNames.end()) {
       entry.tensor.foreign_dtype = dtype_;
-      if (!dense_bytes(shape_, 1)) malformed();
-    } else if (dense_bytes(shape_, size_of(known->dtype)) == entry.end - entry.begin) {
+      if (!claimed_byte_size(shape_, DType::UInt8)) malformed();
+    } else if (claimed_byte_size(shape_, known->dtype) == entry.end - entry.begin) {
       entry.tensor.dtype = known->dtype;
     } else {
       origin_.fail("the header is damaged: `{}` is {} of {}, which is not {} bytes", printable(key_), to_string(shape_),
@@ -168,16 +166,16 @@ std::vector<SafetensorsEntry> parse_safetensors_header(std::string_view json, In
 }
 
 std::vector<StoredTensor> list_safetensors(const std::shared_ptr<InputFile>& file) {
-  const Origin& origin = file->origin();
+  const Origin& origin = file->origin;
   const std::uint64_t length = little_endian(file->text_at(0, kLengthField));
   if (length > kLongestHeader) origin.fail("the header is damaged: it claims {} bytes", length);
   const Index data_start = kLengthField + static_cast<Index>(length);
   const Index data_size = file->make_seekable() - data_start;
   if (data_size < 0) origin.fail("the file is cut short, within its header");
 
+  const std::string header = file->text_at(kLengthField, data_start - kLengthField);
   std::vector<StoredTensor> tensors;
-  for (auto& entry :
-       parse_safetensors_header(file->text_at(kLengthField, data_start - kLengthField), data_size, origin)) {
+  for (SafetensorsEntry& entry : parse_safetensors_header(header, data_size, origin)) {
     entry.tensor.file = file;
     entry.tensor.load = [file, dtype = entry.tensor.dtype, shape = entry.tensor.shape, start = data_start + entry.begin,
                          size = entry.end - entry.begin] {
@@ -188,27 +186,13 @@ std::vector<StoredTensor> list_safetensors(const std::shared_ptr<InputFile>& fil
   return tensors;
 }
 
-std::map<std::string, std::vector<std::string>> parse_shard_index(std::string_view json, const Origin& origin) {
-  const Json index = Json::parse(json, nullptr, false);
-  const auto weight_map = index.find("weight_map");
-  if (weight_map == index.end() || !weight_map->is_object()) {
-    origin.fail("expected an index of shards: a JSON object with a `weight_map`");
-  }
-  std::map<std::string, std::vector<std::string>> shards;
-  for (const auto& [key, shard] : weight_map->get_ref<const Json::object_t&>()) {
-    if (!shard.is_string()) origin.fail("`weight_map` gives no file name for `{}`", printable(key));
-    shards[shard.get_ref<const std::string&>()].push_back(key);
-  }
-  return shards;
-}
-
 void write_safetensors(OutputFile& file, std::vector<StoredTensor> tensors) {
   // Wider types first, so that every tensor is aligned.
   std::ranges::stable_sort(tensors, {}, [](const StoredTensor& tensor) { return -size_of(tensor.dtype); });
   std::string header = R"({"__metadata__":{"format":"pt"})";
   Index offset = 0;
   for (const StoredTensor& tensor : tensors) {
-    const Index end = checked_add(offset, checked_multiply(element_count(tensor.shape), size_of(tensor.dtype)));
+    const Index end = checked_add(offset, byte_size(tensor.shape, tensor.dtype));
     header += formatted(R"(,{}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})", Json(tensor.key).dump(),
                         std::ranges::find(kTypeNames, tensor.dtype, &TypeName::dtype)->name, join(tensor.shape, ","),
                         offset, end);

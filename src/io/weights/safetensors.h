@@ -2,10 +2,8 @@
 
 // The format is that of github.com/huggingface/safetensors: a header's length, the header in JSON, then the data.
 
-#include <functional>
-#include <map>
-#include <span>
-#include <string>
+#include <memory>
+#include <string_view>
 #include <vector>
 
 #include "io/input_file.h"
@@ -24,9 +22,6 @@ struct SafetensorsEntry {
 std::vector<SafetensorsEntry> parse_safetensors_header(std::string_view json, Index data_size, const Origin& origin);
 
 std::vector<StoredTensor> list_safetensors(const std::shared_ptr<InputFile>& file);
-
-/// The keys that each shard of an index should hold.
-std::map<std::string, std::vector<std::string>> parse_shard_index(std::string_view json, const Origin& origin);
 
 /// Loads one tensor at a time, and converts it to the dtype that its description has.
 void write_safetensors(OutputFile& file, std::vector<StoredTensor> tensors);

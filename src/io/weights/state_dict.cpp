@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <optional>
 
 #include "io/bytes.h"
@@ -38,6 +39,23 @@ int likeness(const StoredTensor& tensor) {
   const bool is_table = !tensor.shape.empty() && is_float(tensor.dtype);
   if (!is_table) return 1;
   return tensor.key.find('.') == std::string::npos ? 2 : 3;
+}
+
+/// Sets the bytes that a tensor spans, given its first element's place in the storage. False if they overflow.
+bool locate(PickledTensor& found, Index first) {
+  const Shape& shape = found.tensor.shape;
+  Index last = first;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) found.strides[axis] = 0;  // It may be anything.
+    Index reach = 0;
+    if (__builtin_mul_overflow(shape[axis] - 1, found.strides[axis], &reach)) return false;
+    if (__builtin_add_overflow(last, reach, &last)) return false;
+  }
+  const Index size = size_of(found.tensor.dtype);
+  if (last >= std::numeric_limits<Index>::max() / size) return false;
+  found.begin = first * size;
+  found.end = (last + 1) * size;
+  return true;
 }
 
 class Finder {
@@ -77,12 +95,17 @@ class Finder {
           search(container.items[item], formatted("{}{}.", path, item), depth + 1);
         }
       }
-      return;
+    } else if (!is_optimizer(container)) {
+      search_dictionary(container, path, depth);
     }
+  }
+
+  [[nodiscard]] bool is_optimizer(const PickleValue& dictionary) const {
+    return std::ranges::any_of(dictionary.items, [&](int item) { return pickle_[item].text == "param_groups"; });
+  }
+
+  void search_dictionary(const PickleValue& container, const std::string& path, int depth) {
     Candidate candidate{path};
-    if (std::ranges::any_of(container.items, [&](int item) { return pickle_[item].text == "param_groups"; })) {
-      return;  // An optimizer's state.
-    }
     for (size_t item = 0; item + 1 < container.items.size(); item += 2) {
       const PickleValue& key = pickle_[container.items[item]];
       if (key.kind != PickleValue::Text || key.text.size() > kMaxKeyLength) continue;
@@ -148,7 +171,7 @@ class Finder {
     const Strides strides = counts(item(arguments, 3));
     PickledTensor found{{std::string(key), shape}, std::string(storage), strides};
     StoredTensor& tensor = found.tensor;
-    require(found.strides.size() == tensor.shape.size() && dense_bytes(tensor.shape, sizeof(double)));
+    require(found.strides.size() == tensor.shape.size() && claimed_byte_size(tensor.shape, DType::Float64));
 
     const std::string_view type = pickle_[names_dtype ? item(arguments, 6) : item(reference.arguments, 1)].text;
     const auto dtype = dtype_of(type);
@@ -159,18 +182,7 @@ class Finder {
       return found;
     }
     tensor.dtype = *dtype;
-    if (element_count(tensor.shape) == 0) return found;
-    const Index first = count(item(arguments, 1));
-    Index last = first;
-    for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
-      if (tensor.shape[axis] == 1) found.strides[axis] = 0;  // It may be anything.
-      Index reach = 0;
-      require(!__builtin_mul_overflow(tensor.shape[axis] - 1, found.strides[axis], &reach) &&
-              !__builtin_add_overflow(last, reach, &last));
-    }
-    require(last < std::numeric_limits<Index>::max() / size_of(*dtype));
-    found.begin = first * size_of(*dtype);
-    found.end = (last + 1) * size_of(*dtype);
+    if (element_count(tensor.shape) > 0) require(locate(found, count(item(arguments, 1))));
     return found;
   }
 

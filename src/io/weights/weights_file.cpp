@@ -4,14 +4,13 @@
 #include <unordered_set>
 
 #include "io/arrays/array_file.h"
-#include "io/bytes.h"
 #include "io/weights/pytorch_file.h"
 #include "io/weights/safetensors.h"
+#include "io/weights/shard_index.h"
 
 namespace netc {
 namespace {
 
-constexpr Index kLongestIndex = 100'000'000;
 constexpr std::string_view kPytorchMagic = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
 std::vector<StoredTensor> list_npz(const std::shared_ptr<ZipReader>& archive) {
@@ -44,33 +43,21 @@ std::vector<StoredTensor> list_tensors(const std::shared_ptr<InputFile>& file) {
   }
   if (head.size() > 8 && head[8] == '{') return list_safetensors(file);
   if (head.find(kPytorchMagic) != std::string::npos) return list_pytorch_stream(file);
-  if (head.starts_with('\x80')) file->origin().fail("this is a bare pickle; write the weights with `torch.save`");
+  if (head.starts_with('\x80')) file->origin.fail("this is a bare pickle; write the weights with `torch.save`");
   file->fail_as_not("a .safetensors, .npz or PyTorch file");
 }
 
-/// A .safetensors may begin with "{" too, as the low byte of a length whose high bytes are zero.
-bool is_index(const std::string& head) {
-  const size_t start = head.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  return start != std::string::npos && head[start] == '{' && head.find('\0') == std::string::npos;
-}
-
 std::vector<StoredTensor> list_shards(InputFile& index, const std::filesystem::path& folder) {
-  const Origin& origin = index.origin();
-  const Index size = index.make_seekable();
-  if (size > kLongestIndex) origin.fail("it is too long for an index of shards");
   std::vector<StoredTensor> tensors;
-  for (const auto& [name, keys] : parse_shard_index(index.text_at(0, size), origin)) {
-    const std::filesystem::path shard = std::filesystem::path(name).lexically_normal();
-    if (shard.empty() || shard.is_absolute() || *shard.begin() == "..") {
-      origin.fail("the shard `{}` is outside the index's folder", printable(name));
-    }
+  for (const auto& [name, keys] : read_shard_index(index)) {
     std::unordered_set<std::string> held;
-    for (StoredTensor& tensor : list_tensors(std::make_shared<InputFile>(folder / shard, Code::Weights))) {
+    for (StoredTensor& tensor : list_tensors(std::make_shared<InputFile>(folder / name, Code::Weights))) {
       held.insert(tensor.key);
       tensors.push_back(std::move(tensor));
     }
     for (const std::string& key : keys) {
-      if (!held.contains(key)) origin.fail("it puts `{}` in {}, which lacks it", printable(key), printable(name));
+      if (held.contains(key)) continue;
+      index.origin.fail("it puts `{}` in {}, which lacks it", printable(key), printable(name));
     }
   }
   return tensors;
@@ -82,11 +69,11 @@ WeightsFile open_weights(const std::string& path) {
   const auto file = std::make_shared<InputFile>(path, Code::Weights);
   // The path's own folder, not its target's: in a download cache each name is a link to a blob.
   const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  WeightsFile weights{path,
-                      is_index(file->head()) ? list_shards(*file, folder.empty() ? "." : folder) : list_tensors(file)};
+  WeightsFile weights{
+      path, is_shard_index(file->head()) ? list_shards(*file, folder.empty() ? "." : folder) : list_tensors(file)};
   for (const StoredTensor& tensor : weights.tensors) {
     if (tensor.key.size() > kMaxKeyLength) {
-      file->origin().fail("the key `{}` is longer than {} bytes", printable(tensor.key), kMaxKeyLength);
+      file->origin.fail("the key `{}` is longer than {} bytes", printable(tensor.key), kMaxKeyLength);
     }
   }
   return weights;
@@ -95,7 +82,7 @@ WeightsFile open_weights(const std::string& path) {
 void check_unchanged(const WeightsFile& weights) {
   const InputFile* checked = nullptr;
   for (const StoredTensor& tensor : weights.tensors) {
-    if (tensor.file && tensor.file.get() != checked) tensor.file->check_unchanged();
+    if (tensor.file && tensor.file.get() != checked) tensor.file->verify();
     checked = tensor.file.get();
   }
 }

@@ -15,14 +15,18 @@ namespace netc {
 
 class InputFile;
 
+// What a file may declare.
+constexpr size_t kMaxKeyLength = 1024;
+constexpr size_t kMaxStoredTensors = size_t{1} << 20;
+
 struct StoredTensor {
   std::string key;
   Shape shape;
   DType dtype = DType::Float32;
   std::string foreign_dtype;  ///< The file's name for a type that netc lacks. Such a tensor can only be ignored.
-  /// Reads the data, mostly as a view of `file`, whose pages leave memory when the last copy of the Tensor goes.
+  /// Reads or maps the data, which leaves memory when the last copy of the Tensor goes.
   std::function<Tensor()> load;
-  std::shared_ptr<const InputFile> file;
+  std::shared_ptr<InputFile> file;
 };
 
 /// Plain data, which a caller may filter, rename or merge with another file's.

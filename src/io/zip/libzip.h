@@ -1,7 +1,7 @@
 #pragma once
 
 // libzip, to be included in place of <zip.h>. A distribution's shared libzip brings OpenSSL with it, and loading the
-// two takes a quarter of a small job's time. So within namespace netc each of its functions is hidden by a stand-in
+// two would add a third to a small job's time. So within namespace netc each of its functions is hidden by a stand-in
 // that loads the library when it is first called. A static libzip is called directly.
 
 #include <dlfcn.h>

@@ -1,27 +1,30 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "io/byte_stream.h"
+#include "io/input_file.h"
 
 struct zip;
 struct zip_source;
 
 namespace netc {
 
-/// The container of .npz and PyTorch files. Create it with make_shared: its streams keep it alive.
+/// The container of .npz and PyTorch files. Create it with make_shared: its open members keep it alive.
+/// libzip reads the directory and streams compressed data. Checksums, and members that are wanted whole, go to
+/// libdeflate, which is several times as fast.
 class ZipReader : public std::enable_shared_from_this<ZipReader> {
  public:
   struct Member {
     std::string name;
     Index size = 0;
-    bool compressed = false;
-    bool has_checksum = true;
-    bool verified = false;
-    std::optional<Index> position;  ///< Of its bytes in the file, once known.
+    Index packed_size = 0;
+    int method = 0;  ///< Of compression.
+    std::uint32_t checksum = 0;
+    std::optional<Index> start;  ///< Of its bytes in the file, once known.
   };
 
   explicit ZipReader(std::shared_ptr<InputFile> file);
@@ -29,22 +32,19 @@ class ZipReader : public std::enable_shared_from_this<ZipReader> {
   [[nodiscard]] const std::shared_ptr<InputFile>& file() const { return file_; }
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
 
-  /// `label` is the member's name in messages.
-  std::unique_ptr<ByteStream> open(size_t index, std::string_view label);
-
-  /// Part of a member, after verifying the whole. If it is not compressed, this is a view of the file.
-  Bytes view(size_t index, Index offset, Index count);
+  /// It reads nothing yet. `label` is the member's name in messages.
+  std::shared_ptr<ByteSource> open(size_t index, std::string_view label);
 
  private:
-  class Stream;
-
-  void verify(size_t index);
+  class OpenMember;
+  class StoredMember;
+  class CompressedMember;
 
   std::shared_ptr<InputFile> file_;
   zip_source* source_ = nullptr;  ///< The archive owns it.
   std::shared_ptr<zip> archive_;
   std::vector<Member> members_;
-  // The latest member to be unpacked is kept, since many tensors may be parts of it.
+  // The latest member to be unpacked, since many tensors may be parts of it.
   std::optional<size_t> unpacked_index_;
   Bytes unpacked_;
 };
