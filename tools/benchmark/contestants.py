@@ -20,14 +20,20 @@ from numpy.typing import NDArray
 from safetensors.torch import save_file
 
 Array = NDArray[Any]
-Run = Callable[[], Array]
+Result = Array | torch.Tensor
+Run = Callable[[], Result]
+
+# Of the largest value in PyTorch's float32 result.
+TOLERANCES = {"float32": 1e-4, "float16": 1e-2, "bfloat16": 8e-2}
 
 
 class Network:
-    """Writes the script, its weights and an input into `folder`."""
+    """Writes the script, its weights and an input into `folder`. `dtype` is the input's, and `precision` netc's --dtype."""
 
-    def __init__(self, netc: Path, folder: Path, script: str, shape: list[int], dtype: str = "float32") -> None:
-        self.netc, self.folder = netc, folder
+    def __init__(
+        self, netc: Path, folder: Path, script: str, shape: list[int], dtype: str = "float32", precision: str = "float32"
+    ) -> None:
+        self.netc, self.folder, self.precision = netc, folder, precision
         random = np.random.default_rng(0)
         values = random.integers(0, 100, shape) if dtype == "int64" else random.standard_normal(shape)
         self.x = values.astype(dtype)
@@ -36,27 +42,30 @@ class Network:
         summary = self.call("summarize")
         self.macs = summary["macs"] * shape[0]
         output = summary["outputs"]["output"]["shape"]
-        self.model = network(
-            script,
-            input_shape=("B", *shape[1:]),
-            output_shape=("B", *output[1:]),
-            input_dtype=dtype,
-            device="cpu",
-            initialization_seed=0,
-        ).eval()
+        self.ports = {"input_shape": ("B", *shape[1:]), "output_shape": ("B", *output[1:])}
+        self.script = script
+        self.model = self.build("float32")
         for parameter in self.model.parameters():  # Some start at zero, and would hide a wrong result.
             parameter.data += torch.from_numpy(random.normal(0, 0.01, tuple(parameter.shape)).astype(np.float32))
         if state := {key: value.contiguous() for key, value in self.model.state_dict().items()}:
             save_file(state, folder / "model.safetensors")
-        self.expected = pytorch(self, 1)()
+        with torch.no_grad():
+            self.expected = self.model(torch.from_numpy(self.x)).numpy()
+
+    def build(self, precision: str) -> Any:
+        input_dtype = precision if self.x.dtype == np.float32 else str(self.x.dtype)
+        settings = {"dtype": precision, "input_dtype": input_dtype, "device": "cpu", "initialization_seed": 0}
+        return network(self.script, **self.ports, **settings).eval()
 
     def call(self, command: str, *options: str) -> Any:
-        words = [str(self.netc), command, "model.net", "--input", "x.npy", "--format", "json", *options]
+        words = [str(self.netc), command, "model.net", "--input", "x.npy", "--format=json", *options]
+        words += ["--dtype", self.precision]
         return json.loads(subprocess.run(words, cwd=self.folder, stdout=subprocess.PIPE, check=True).stdout)
 
-    def require_right(self, who: str, result: Array) -> None:
+    def require_right(self, who: str, result: Result) -> None:
+        result = result.float().numpy() if isinstance(result, torch.Tensor) else result
         error, largest = np.abs(result - self.expected).max(), np.abs(self.expected).max()
-        if result.shape != self.expected.shape or not error <= 1e-4 * largest:
+        if result.shape != self.expected.shape or not error <= TOLERANCES[self.precision] * largest:
             raise ValueError(f"{who} is {error:.1e} away from PyTorch, whose largest value is {largest:.1e}")
 
     def time_netc(self, threads: int, seconds: float, isa: str | None) -> float:
@@ -84,14 +93,17 @@ def time_peer(run: Run, seconds: float) -> float:
 
 def pytorch(net: Network, threads: int) -> Run:
     torch.set_num_threads(threads)
+    dtype = getattr(torch, net.precision)
+    model = net.build(net.precision)
+    model.load_state_dict(net.model.state_dict())
     x = torch.from_numpy(net.x)
+    x = x.to(dtype) if x.is_floating_point() else x
 
     @torch.no_grad()
-    def run() -> Array:
-        y = net.model(x).contiguous()
+    def run() -> Result:
+        y: torch.Tensor = model(x).contiguous()
         # A view of the input is not yet a result in memory of its own.
-        result: Array = (y.clone() if y.untyped_storage().data_ptr() == x.data_ptr() else y).numpy()
-        return result
+        return y.clone() if y.untyped_storage().data_ptr() == x.data_ptr() else y
 
     return run
 
@@ -117,7 +129,8 @@ def onnxruntime(net: Network, threads: int) -> Run:
 def openvino(net: Network, threads: int) -> Run:
     import openvino as ov
 
-    hints = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+    precision = net.precision.replace("loat", "")
+    hints = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads}
     request = ov.Core().compile_model(net.onnx(), "CPU", hints).create_infer_request()
     return lambda: request.infer([net.x], share_inputs=True, share_outputs=True)[0]
 

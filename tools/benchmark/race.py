@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from contestants import PEERS, Network, time_peer
+from contestants import PEERS, TOLERANCES, Network, time_peer
 
 ROUNDS = 3
 
@@ -69,6 +69,7 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="REGEX")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--dtype", choices=TOLERANCES, default="float32", help="ONNX Runtime stays in float32")
     parser.add_argument("--isa", help="for netc alone")
     parser.add_argument("--seconds", type=float, default=0.2, help="for each contestant in each round")
     parser.add_argument("--whole-calls", action="store_true", help="do not spare the peers the cost of a Python call")
@@ -77,7 +78,7 @@ def main() -> int:
 
     def measure(**fields: Any) -> tuple[dict[str, float], int]:
         with tempfile.TemporaryDirectory() as folder:
-            net = Network(args.netc.resolve(), Path(folder), **fields)
+            net = Network(args.netc.resolve(), Path(folder), precision=args.dtype, **fields)
             return race(args, net), net.macs
 
     call_cost = {} if args.whole_calls else measure(script="relu()", shape=[1, 1])[0] | {"netc": 0}
