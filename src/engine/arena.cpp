@@ -1,8 +1,8 @@
+#include "engine/arena.h"
+
 #include <algorithm>
 #include <map>
 #include <utility>
-
-#include "engine/plan.h"
 
 namespace netc::engine {
 namespace {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/compiler.h"
+#include "engine/layers/pairs.h"
 #include "program/functions.h"
 
 namespace netc::engine {
@@ -147,15 +148,12 @@ void Compiler::fuse_limit(kernels::Epilogue& epilogue) {
 }
 
 /// A product of one column waits on its loads, and has the time and the registers for an activation. Wider ones do not.
-std::optional<kernels::Stage> Compiler::fuse_activation(const Layer& layer, const LayerChoice& choice) {
+std::optional<kernels::Stage> Compiler::fuse_activation(const ConvShape& shape, ImageAxis lanes) {
   const kernels::Kernels& kernels = planner_.kernels();
   const auto next = follower();
-  const ConvShape shape = layer.shape(plan_.tile, layer.rows[0], layer.columns[0]);
-  const bool one_column = choice.lanes == kChannels && shape.out_channels <= kernels.lanes &&
-                          nearly_fills(shape.out_channels, kernels.lanes);
-  if (!next || !kernels::is_common_activation(next->map.function) || !one_column || kernels.panel_vectors < 4 ||
-      layer.rows.size() * layer.columns.size() > 1 ||
-      best_method(kernels, shape, choice, tuning_.weights).winograd > 0) {
+  const bool one_column =
+      lanes == kChannels && shape.out_channels <= kernels.lanes && nearly_fills(shape.out_channels, kernels.lanes);
+  if (!next || !kernels::is_common_activation(next->map.function) || !one_column || kernels.panel_vectors < 4) {
     return std::nullopt;
   }
   take_in(next->id);
@@ -183,7 +181,6 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
     operand = planner_.dense(as_image(planner_, *found, layer.is_linear), layout(lanes, 4, kChannels));
   }
   fuse_limit(conv.epilogue);
-  conv.activation = fuse_activation(layer, choice);
   Shape shape = tile_shape(id);
   const Index width = std::exchange(shape.back(), round_up(shape.back(), row_phases));
   View result = planner_.allocate(shape, layout(lanes, rank, channel_axis));
@@ -204,12 +201,16 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
       if (method.winograd > 0 && !layer.is_linear) {
         conv.in = winograd_input(x, lanes);
         emit_winograd(planner_, conv, method);
-      } else {
-        if (!image) image = as_image(planner_, view(x), layer.is_linear);
-        conv.in = {{direct_input(*image, conv.shape, lanes)}};
-        lanes == kChannels&& conv.shape.is_depthwise() ? emit_depthwise(planner_, conv)
-                                                       : emit_direct(planner_, conv, lanes);
+        continue;
       }
+      if (!image) image = as_image(planner_, view(x), layer.is_linear);
+      conv.in = {{direct_input(*image, conv.shape, lanes)}};
+      if (lanes == kChannels && conv.shape.is_depthwise()) {
+        emit_depthwise(planner_, conv);
+        continue;
+      }
+      if (layer.rows.size() * layer.columns.size() == 1) conv.activation = fuse_activation(conv.shape, lanes);
+      emit_direct(planner_, method.in_pairs ? paired(planner_, conv) : conv, method);
     }
   }
   if (row_phases == 1) return result;

@@ -6,13 +6,18 @@
 
 #include "base/diagnostic.h"
 #include "base/system.h"
+#include "engine/arena.h"
 #include "engine/copy.h"
 #include "engine/fold.h"
-#include "engine/gather.h"
-#include "engine/resample.h"
-#include "engine/route.h"
-#include "engine/sequence.h"
-#include "engine/statistics.h"
+#include "engine/steps/attention.h"
+#include "engine/steps/convert.h"
+#include "engine/steps/gather.h"
+#include "engine/steps/grid_sample.h"
+#include "engine/steps/matmul.h"
+#include "engine/steps/resample.h"
+#include "engine/steps/route.h"
+#include "engine/steps/scan.h"
+#include "engine/steps/statistics.h"
 #include "program/costs.h"
 
 namespace netc::engine {

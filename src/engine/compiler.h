@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "engine/elementwise.h"
+#include "engine/steps/elementwise.h"
 #include "engine/tuning.h"
 
 namespace netc::engine {
@@ -47,7 +47,7 @@ class Compiler {
   void fuse_affine(Filter& filter, int channel_axis);
   std::optional<View> fuse_operand(kernels::Epilogue& epilogue);
   void fuse_limit(kernels::Epilogue& epilogue);
-  std::optional<kernels::Stage> fuse_activation(const Layer& layer, const LayerChoice& choice);
+  std::optional<kernels::Stage> fuse_activation(const ConvShape& shape, ImageAxis lanes);
 
   /// A map that is the only reader of the newest value, and has its shape.
   struct Follower {

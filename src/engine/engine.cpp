@@ -4,8 +4,8 @@
 
 #include "base/diagnostic.h"
 #include "engine/compiler.h"
+#include "engine/denormals.h"
 #include "engine/narrow.h"
-#include "engine/thread_pool.h"
 #include "kernels/dispatch.h"
 
 namespace netc {

@@ -78,7 +78,4 @@ struct Plan {
   std::vector<std::shared_ptr<std::byte>> constants;
 };
 
-/// Gives each buffer of the arena its offset. One that is no longer read gives its room to later ones.
-void lay_out_arena(Plan& plan);
-
 }  // namespace netc::engine

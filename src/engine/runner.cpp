@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "engine/denormals.h"
 #include "engine/engine.h"
 #include "engine/thread_pool.h"
 #include "engine/workspace.h"

@@ -4,6 +4,8 @@
 #include <system_error>
 #include <utility>
 
+#include "engine/denormals.h"
+
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
@@ -12,18 +14,8 @@ namespace netc::engine {
 namespace {
 
 #if defined(__x86_64__)
-constexpr std::uint64_t kFlushBits = 0x8040;  // MXCSR's FTZ and DAZ.
-std::uint64_t float_mode() { return _mm_getcsr(); }
-void set_float_mode(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
 void relax() { _mm_pause(); }
 #else
-constexpr std::uint64_t kFlushBits = 1 << 24;  // FPCR's FZ.
-std::uint64_t float_mode() {
-  std::uint64_t mode = 0;
-  asm volatile("mrs %0, fpcr" : "=r"(mode));
-  return mode;
-}
-void set_float_mode(std::uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
 void relax() { asm volatile("yield"); }
 #endif
 
@@ -41,9 +33,6 @@ bool spin_until(Done done) {
 }
 
 }  // namespace
-
-FlushDenormals::FlushDenormals() : saved_(float_mode()) { set_float_mode(saved_ | kFlushBits); }
-FlushDenormals::~FlushDenormals() { set_float_mode(saved_); }
 
 ThreadPool::~ThreadPool() {
   stopping_ = true;

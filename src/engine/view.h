@@ -10,6 +10,9 @@ namespace netc::engine {
 /// Axes, outermost in memory first. The last one is in the lanes.
 using Order = std::vector<int>;
 
+enum ImageAxis : std::uint8_t { kBatch, kChannels, kHeight, kWidth };
+enum SequenceAxis : std::uint8_t { kExample, kPosition, kHead, kFeature };
+
 Order row_major(size_t rank);
 
 /// Where one tile of a value lives: its axes in logical order, with any strides.

@@ -180,7 +180,7 @@ void activate_few(const Stage& stage, const float* in, float* out, Index count) 
   for_each_vector(count, [&](Index at, auto part) { part.store(out + at, load(padded + at)); });
 }
 
-void activate(const Stage& stage, const float* in, float* out, Index count) {
+inline void activate(const Stage& stage, const float* in, float* out, Index count) {
   const Index head = unaligned_head(out, count);
   const Index packs = (count - head) / kPackFloats;
   const Index tail = head + packs * kPackFloats;

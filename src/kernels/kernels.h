@@ -46,18 +46,20 @@ struct Tap {
   Index scalar, vector, depth;
 };
 
+/// One side of a product: its rows, or its columns.
+struct Factor {
+  const float* data;
+  const Line* lines;
+  Index count;
+  Index step;  ///< From one term of a sum to the next.
+};
+
 /// out[row.out + column.out] = sum over taps and k < depth of
-///     scalars[row.in + tap.scalar + k * scalar_step] * vectors[column.in + tap.vector + k * vector_step]
+///     scalars.data[row.in + tap.scalar + k * scalars.step] * vectors.data[column.in + tap.vector + k * vectors.step]
 /// Either factor may be the weights.
 struct Product {
-  const float* scalars;
-  const Line* rows;
-  Index row_count;
-  Index scalar_step;
-  const float* vectors;
-  const Line* columns;
-  Index column_count;
-  Index vector_step;
+  Factor scalars;     ///< The rows.
+  Factor vectors;     ///< The columns.
   Index panel_width;  ///< The columns to do at once: at most Kernels::panel_vectors.
   const Tap* taps;
   Index tap_count;
@@ -71,12 +73,15 @@ struct Product {
   const Stage* activation = nullptr;  ///< After the epilogue, and only for one column. See is_common_activation.
 };
 
+/// Returns how far it got in Product::upcoming.
+using ProductKernel = const float* (*)(const Product&);
+
 /// A convolution of each channel with its own filter, for a block of pixels.
 struct Depthwise {
   static constexpr Index kPixels = 8;  ///< Done together. x.offsets must reach that far past the last output.
   struct Axis {
-    const Index*
-        offsets;  ///< Output o reads the input at offsets[o * stride + tap * dilation], unless that is negative.
+    /// Output o reads the input at offsets[o * stride + tap * dilation], unless that is negative.
+    const Index* offsets;
     Index outputs, taps, stride, dilation, out_stride;
   };
   const float* in;
@@ -206,8 +211,11 @@ struct Kernels {
   Index panel_vectors;  ///< The columns that `product` does best at once.
   Index tile_rows[5];   ///< The rows that it does at once, by the number of columns.
 
-  /// Returns how far it got in Product::upcoming.
-  const float* (*product)(const Product&);
+  ProductKernel product;
+  // These apply no activation, and are null where the processor would gain nothing by them.
+  ProductKernel float16_product;  ///< The columns have elements of that type, and their offsets count those.
+  ProductKernel bfloat16_product;
+  ProductKernel pair_product;  ///< Each float of both factors is two bfloat16 values.
   void (*depthwise)(const Depthwise&);
   void (*map)(const Map&);
   void (*transpose)(const Transpose&);

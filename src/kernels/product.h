@@ -15,6 +15,15 @@ constexpr Index tile_rows(Index columns) {
   return kLanes == 8 ? 6 : 4;  // Without FMA, the products need registers too.
 }
 
+/// What the columns hold, and how a term is added. The other kinds of product derive theirs from this.
+struct FloatTerms {
+  using Element = float;
+  static constexpr bool kActivates = true;
+  static constexpr Index most_rows(Index columns) { return tile_rows(columns); }
+  NETC_INLINE static Vec read(const float* from) { return load(from); }
+  NETC_INLINE static Vec add(Vec x, Vec y, Vec sum) { return multiply_add(x, y, sum); }
+};
+
 /// The part of Product::upcoming that is still to be fetched: up to two lines for each term that a tile adds.
 struct Prefetch {
   const float* next;
@@ -76,15 +85,16 @@ struct Tile {
     }
   }
 
-  template <bool Prefetches>
+  template <class Terms, bool Prefetches>
   NETC_INLINE void add_taps(const Product& p, Prefetch& prefetch) {
     Index row_offsets[Rows];
     Index column_offsets[Columns];
     NETC_UNROLL for (int i = 0; i < Rows; ++i) row_offsets[i] = rows[i].in;
     NETC_UNROLL for (int j = 0; j < Columns; ++j) column_offsets[j] = columns[j].in - columns[0].in;
     for (const Tap* tap = p.taps; tap != p.taps + p.tap_count; ++tap) {
-      const float* scalars = p.scalars + tap->scalar;
-      const float* vectors = p.vectors + tap->vector + columns[0].in;
+      const float* scalars = p.scalars.data + tap->scalar;
+      const auto* vectors =
+          reinterpret_cast<const typename Terms::Element*>(p.vectors.data) + tap->vector + columns[0].in;
       Index remaining = tap->depth;
       do {
         if (Prefetches) {
@@ -93,30 +103,30 @@ struct Tile {
           prefetch.next += prefetch.step;
         }
         Vec factors[Columns];
-        NETC_UNROLL for (int j = 0; j < Columns; ++j) factors[j] = load(vectors + column_offsets[j]);
-        each_sum([&](Vec& sum, int i, int j) { sum = multiply_add(Vec(scalars[row_offsets[i]]), factors[j], sum); });
-        scalars = opaque(scalars + p.scalar_step);
-        vectors = opaque(vectors + p.vector_step);
+        NETC_UNROLL for (int j = 0; j < Columns; ++j) factors[j] = Terms::read(vectors + column_offsets[j]);
+        each_sum([&](Vec& sum, int i, int j) { sum = Terms::add(Vec(scalars[row_offsets[i]]), factors[j], sum); });
+        scalars = opaque(scalars + p.scalars.step);
+        vectors = opaque(vectors + p.vectors.step);
       } while (--remaining != 0);
     }
   }
 };
 
 /// `count` tiles, one below the other.
-template <int Rows, int Columns, class Formula>
+template <class Terms, int Rows, int Columns, class Formula>
 [[gnu::flatten, gnu::noinline]] void product_tiles(const Product& p, Index row, Index count, Index column,
                                                    Prefetch& prefetch, Formula formula) {
-  Tile<Rows, Columns> tile{p.rows + row, p.columns + column};
+  Tile<Rows, Columns> tile{p.scalars.lines + row, p.vectors.lines + column};
   NETC_UNROLL for (int j = 0; j < Columns; ++j) tile.parts[j] = Part(tile.columns[j].lanes);
   const Index bias_step = p.start == Product::RowBias ? Rows : 0;
   for (Index bias = bias_step > 0 ? row : column * kLanes; count > 0; --count, bias += bias_step) {
     tile.start(p, p.bias + bias);
     if (prefetch.next < prefetch.end) {
       Prefetch running = prefetch;
-      tile.template add_taps<true>(p, running);
+      tile.template add_taps<Terms, true>(p, running);
       prefetch.next = running.next;
     } else {
-      tile.template add_taps<false>(p, prefetch);
+      tile.template add_taps<Terms, false>(p, prefetch);
     }
     const auto each = [&](auto base, auto visit) { tile.each_output(base, visit); };
     apply_epilogue(p.epilogue, p.out, each);
@@ -129,12 +139,12 @@ template <int Rows, int Columns, class Formula>
   }
 }
 
-template <int Columns, int Rows = tile_rows(Columns)>
+template <class Terms, int Columns, int Rows = Terms::most_rows(Columns)>
 NETC_INLINE void tiles_of_height(Index height, const Product& p, Index row, Index count, Index column, Prefetch& next) {
   if (height == Rows) {
-    const auto run = [&](auto formula) { product_tiles<Rows, Columns>(p, row, count, column, next, formula); };
+    const auto run = [&](auto formula) { product_tiles<Terms, Rows, Columns>(p, row, count, column, next, formula); };
     if (p.activation == nullptr) return run(nullptr);
-    if constexpr (Columns > 1) {
+    if constexpr (Columns > 1 || !Terms::kActivates) {
       __builtin_unreachable();
     } else if constexpr (Rows + 1 >= tile_rows(Columns)) {
       with_common_activation(*p.activation, run);
@@ -148,27 +158,28 @@ NETC_INLINE void tiles_of_height(Index height, const Product& p, Index row, Inde
     }
     return;
   }
-  if constexpr (Rows > 1) tiles_of_height<Columns, Rows - 1>(height, p, row, count, column, next);
+  if constexpr (Rows > 1) tiles_of_height<Terms, Columns, Rows - 1>(height, p, row, count, column, next);
 }
 
 /// Every row, for `width` columns. Tiles differ in height by one at most, since a short one would wait on its sums.
-template <int Columns>
+template <class Terms, int Columns>
 NETC_INLINE void product_panel(Index width, const Product& p, Index column, Prefetch& prefetch) {
   if constexpr (Columns > 1) {
-    if (width < Columns) return product_panel<Columns - 1>(width, p, column, prefetch);
+    if (width < Columns) return product_panel<Terms, Columns - 1>(width, p, column, prefetch);
   }
-  const Index tiles = ceil_div(p.row_count, tile_rows(Columns));
-  Index height = tile_rows(Columns);
-  while ((height - 1) * tiles >= p.row_count) --height;
-  const Index tall = p.row_count - (height - 1) * tiles;
-  tiles_of_height<Columns>(height, p, 0, tall, column, prefetch);
-  if (tall < tiles) tiles_of_height<Columns>(height - 1, p, tall * height, tiles - tall, column, prefetch);
+  const Index tiles = ceil_div(p.scalars.count, Terms::most_rows(Columns));
+  Index height = Terms::most_rows(Columns);
+  while ((height - 1) * tiles >= p.scalars.count) --height;
+  const Index tall = p.scalars.count - (height - 1) * tiles;
+  tiles_of_height<Terms, Columns>(height, p, 0, tall, column, prefetch);
+  if (tall < tiles) tiles_of_height<Terms, Columns>(height - 1, p, tall * height, tiles - tall, column, prefetch);
 }
 
+template <class Terms>
 const float* product(const Product& p) {
   Prefetch prefetch{p.upcoming, p.upcoming + p.upcoming_count, p.upcoming_step};
-  for (Index column = 0; column < p.column_count; column += p.panel_width) {
-    product_panel<kPanelVectors>(lesser(p.column_count - column, p.panel_width), p, column, prefetch);
+  for (Index column = 0; column < p.vectors.count; column += p.panel_width) {
+    product_panel<Terms, kPanelVectors>(lesser(p.vectors.count - column, p.panel_width), p, column, prefetch);
   }
   return prefetch.next;
 }

@@ -6,6 +6,7 @@
 #include "catch.h"
 #include "engine/narrow.h"
 #include "engine/trial.h"
+#include "kernels/dispatch.h"
 #include "program/costs.h"
 
 namespace netc::test {
@@ -336,6 +337,33 @@ TEST_CASE("mixtures of experts") {
     if (route.biased) weights.push_back(t.weight({down ? width : hidden}));
   }
   t.check(t.builder.route(route, x, t.input({x.extent(1), experts}), weights), 3);
+}
+
+TEST_CASE("16-bit weights that a few rows wait for lose nothing") {
+  const unsigned seed = GENERATE(range(0U, 6U));
+  CAPTURE(seed);
+  Trial t(seed);
+  t.stored = t.one_of({DType::Float16, DType::BFloat16});
+  const Value hidden = activation(t, linear(t, t.input({t.between(500, 700)}), t.between(400, 600)));
+  t.check(linear(t, hidden, t.between(1, 70)), t.between(1, 5));
+}
+
+TEST_CASE("bfloat16 layers") {
+  Trial::kinds().clear();
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    CAPTURE(seed);
+    Trial t(seed, DType::BFloat16);
+    t.stored = t.one_of({DType::Float32, DType::BFloat16});
+    t.tolerance = 2e-2;
+    const Value x = t.input({t.between(5, 90), t.between(1, 6), t.between(5, 90)}, -2, 2, DType::BFloat16);
+    const prim::Conv conv{
+        .stride = {t.between(1, 2), 2}, .padding = {1, 1}, .dilation = {1, 2}, .transposed = seed % 4 == 1};
+    const Value y = seed % 2 == 0 ? linear(t, x, t.between(17, 150)) : convolve(t, x, t.between(17, 70), conv, {2, 3});
+    t.check(activation(t, t.coin() ? y * per_channel(t, y, seed % 2 == 0 ? 3 : 1) : y), 2);
+  }
+  const bool has_pairs = kernels::available().front()->pair_product != nullptr;
+  CHECK(Trial::kinds().contains("product, in pairs") == has_pairs);
+  CHECK(Trial::kinds().contains("conv 2x3, in pairs") == has_pairs);
 }
 
 TEST_CASE("ids, conditions and batch multiples") {

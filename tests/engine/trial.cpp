@@ -11,13 +11,13 @@ namespace netc::test {
 namespace {
 
 /// Empty if they agree.
-std::string difference(const Array& got, const Array& want) {
+std::string difference(const Array& got, const Array& want, double tolerance) {
   double largest = 1e-3;
   for (const double value : want.values) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
   for (size_t i = 0; i < want.values.size(); ++i) {
     const double a = got.values[i];
     const double b = want.values[i];
-    if (a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= 1e-4 * largest) continue;
+    if (a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= tolerance * largest) continue;
     return formatted("element {} of {} is {}, not {}", i, to_string(want.shape), a, b);
   }
   return {};
@@ -44,7 +44,7 @@ Value Trial::input(Shape shape, double low, double high, DType dtype) {
 
 Value Trial::weight(const Shape& shape, Index fan_in) {
   const double bound = 2 / std::sqrt(static_cast<double>(fan_in));
-  weights_.push_back(draw(DType::Float32, shape, -bound, bound));
+  weights_.push_back(draw(stored, shape, -bound, bound));
   return builder.parameter(formatted("w{}", weights_.size()), shape, {});
 }
 
@@ -76,7 +76,7 @@ void Trial::check(Value result, Index batch) {
       steps += step.kind + "; ";
     }
     CAPTURE(isa, engine.tile(), batch, steps);
-    const std::string wrong = difference(to_array(alone), want);
+    const std::string wrong = difference(to_array(alone), want, tolerance);
     CAPTURE(wrong);
     REQUIRE(wrong.empty());
     Runner(engine, 3).run(inputs, std::array<void*, 1>{together.data.get()}, batch);

@@ -12,7 +12,9 @@ namespace netc::test {
 /// A program under construction, with seeded choices, that is then run on every instruction set beside the evaluator.
 class Trial {
  public:
-  explicit Trial(unsigned seed) : random_(seed) { builder.begin_node("n0"); }
+  explicit Trial(unsigned seed, DType dtype = DType::Float32) : builder(program, dtype), random_(seed) {
+    builder.begin_node("n0");
+  }
 
   Index between(Index low, Index high) { return low + static_cast<Index>(random_() % (high - low + 1)); }
   bool coin() { return between(0, 1) == 1; }
@@ -29,14 +31,17 @@ class Trial {
   /// Puts a value at a flat index of the first input.
   void plant(Index index, double value) { planted_.emplace_back(index, value); }
 
-  /// Requires the evaluator's result, to 1e-4 of its largest value, and the same bytes from one thread and three.
+  /// Requires the evaluator's result, to `tolerance` of its largest value, and the same bytes from one thread and
+  /// three.
   void check(Value result, Index batch);
 
   /// The kinds of step that any trial has run.
   static std::set<std::string>& kinds();
 
   Program program;
-  Builder builder{program, DType::Float32};
+  Builder builder;
+  DType stored = DType::Float32;  ///< The type in which the weights arrive.
+  double tolerance = 1e-4;
 
  private:
   Tensor draw(DType dtype, const Shape& shape, double low, double high);

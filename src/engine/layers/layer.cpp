@@ -1,4 +1,4 @@
-#include "engine/layer.h"
+#include "engine/layers/layer.h"
 
 #include <algorithm>
 #include <numeric>
@@ -64,9 +64,10 @@ std::optional<Layer> as_layer(const Program& program, const Instruction& instruc
   const Shape& in = program.type(instruction.operands[0]).shape;
   const Shape& weight = program.type(instruction.operands[1]).shape;
   const Shape& out = instruction.type.shape;
+  const bool is_bfloat16 = instruction.type.dtype == DType::BFloat16;
   if (multiplies) {
     const Index positions = element_count(in) / in.front() / in.back();
-    return Layer{true, in[0], 1, in.back(), out.back(), {Phase{}}, {Phase{{positions, positions}}}};
+    return Layer{true, in[0], 1, in.back(), out.back(), {Phase{}}, {Phase{{positions, positions}}}, is_bfloat16};
   }
   const auto phases = [&](size_t pair_index) -> std::vector<Phase> {
     const size_t axis = in.size() - 2 + pair_index;
@@ -82,7 +83,8 @@ std::optional<Layer> as_layer(const Program& program, const Instruction& instruc
     if (window.out == 1 && !conv->transposed) window.stride = 1;
     return conv->transposed ? transposed_phases(window) : std::vector{Phase{window}};
   };
-  return Layer{false, in[0], conv->groups, in[1] / conv->groups, out[1] / conv->groups, phases(0), phases(1)};
+  return Layer{false,     in[0],     conv->groups, in[1] / conv->groups, out[1] / conv->groups,
+               phases(0), phases(1), is_bfloat16};
 }
 
 }  // namespace netc::engine

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "engine/convolution.h"
+#include "engine/layers/convolution.h"
 
 namespace netc::engine {
 

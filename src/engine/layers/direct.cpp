@@ -3,18 +3,20 @@
 #include <map>
 
 #include "base/text.h"
-#include "engine/convolution.h"
+#include "engine/layers/convolution.h"
 #include "engine/sweep.h"
 
 namespace netc::engine {
 namespace {
 
+using kernels::Factor;
 using kernels::Line;
 using kernels::Product;
 using kernels::Tap;
 
-constexpr Index kSliceFloats =
-    32 << 10;  // Of weights, so that a slice and the next one stay in the second-level cache.
+// A slice of weights and the next one stay in the second-level cache.
+constexpr Index kSliceFloats = 32 << 10;
+constexpr Index kFewPositions = 8;
 constexpr Index kBlockPositions = 192;
 constexpr Index kLongBand = 256;  // The positions over which weights that are not cached are used.
 constexpr Index kRowsInPanel = 48;
@@ -27,15 +29,33 @@ struct Block {
   Index width;  ///< Product::panel_width, if the positions are the columns.
 };
 
-/// Output channels that one product computes.
+/// Output channels that one product computes. Their lines' weights are relative to its own.
 struct Panel {
   Index first_line, count;
   Index in, out, weights, bias;
 };
 
+struct Microkernel {
+  kernels::ProductKernel run;
+  DType weights = DType::Float32;  ///< As they are packed.
+};
+
+Microkernel microkernel_for(const kernels::Kernels& kernels, const Convolution& conv, const Method& method) {
+  if (method.in_pairs) return {kernels.pair_product};
+  // A few positions spend their time waiting for weights, so those that are stored in 16 bits stay so.
+  const DType stored = conv.filter.weight.dtype;
+  const auto narrow = stored == DType::Float16    ? kernels.float16_product
+                      : stored == DType::BFloat16 ? kernels.bfloat16_product
+                                                  : nullptr;
+  const bool waits = !conv.weights_are_cached && method.lanes == kChannels &&
+                     conv.shape.batch * conv.shape.y.out * conv.shape.x.out <= kFewPositions;
+  if (narrow != nullptr && waits && conv.filter.scale.empty() && !conv.activation) return {narrow, stored};
+  return {kernels.product};
+}
+
 class Direct {
  public:
-  Direct(Planner& planner, const Convolution& conv, ImageAxis lanes);
+  Direct(Planner& planner, const Convolution& conv, const Method& method);
 
   [[nodiscard]] Index tasks() const {
     return (std::ssize(bands_) - 1) * ceil_div(std::ssize(panels_), panels_per_task_);
@@ -50,6 +70,7 @@ class Direct {
   void run_panel(const Frame& frame, Index band, const Panel& panel) const;
 
   const kernels::Kernels* kernels_;
+  Microkernel microkernel_;
   ImageAxis lanes_;
   bool prefetches_;
   Place in_, out_, operand_;
@@ -75,11 +96,11 @@ class Direct {
   std::vector<Index> tap_starts_{0};  // By region, then slice.
 };
 
-Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
+Direct::Direct(Planner& planner, const Convolution& conv, const Method& method)
     : kernels_(&planner.kernels()),
-      lanes_(lanes),
-
-      prefetches_(!conv.weights_are_cached && lanes == kChannels),
+      microkernel_(microkernel_for(*kernels_, conv, method)),
+      lanes_(method.lanes),
+      prefetches_(!conv.weights_are_cached && lanes_ == kChannels),
       in_(conv.in[0].view),
       out_(conv.out),
       operand_(conv.operand),
@@ -92,7 +113,7 @@ Direct::Direct(Planner& planner, const Convolution& conv, ImageAxis lanes)
 
   // A band is a task's worth of positions, or many more if each task must fetch its weights from afar.
   const Index position_cycles = std::max<Index>(shape.taps() * shape.in_channels, 4) * panels_[0].count / 2;
-  const Index tile = lanes == kChannels ? 24 : 48;
+  const Index tile = lanes_ == kChannels ? 24 : 48;
   const Index band =
       prefetches_ ? kLongBand : round_up(ceil_div(kTaskCycles, position_cycles * std::ssize(panels_)), tile);
   for (const Window::Segment& y : shape.y.segments()) {
@@ -125,7 +146,7 @@ void Direct::pack(Planner& planner, const Convolution& conv) {
   const ConvShape& shape = conv.shape;
   const Panels matrix(*kernels_, shape.taps() * shape.in_channels, shape.out_channels);
   bias_ = pack_bias(planner, conv.filter);
-  weights_ = pack_filter(planner, conv.filter, matrix);
+  weights_ = pack_filter(planner, conv.filter, matrix, microkernel_.weights);
   weight_step_ = matrix.width;
   panel_vectors_ = matrix.vectors;
   const Index depth = std::max<Index>(matrix.depth, 1);
@@ -140,10 +161,11 @@ void Direct::pack(Planner& planner, const Convolution& conv) {
     for (Index line = 0; line < lines; line += share) {
       panels_.push_back({line, std::min(share, lines - line),
                          group * shape.in_channels * conv.in[0].view.strides[kChannels],
-                         group * matrix.outputs * out_stride, group * matrix.floats(),
+                         group * matrix.outputs * out_stride, group * matrix.floats() + channels_[line].in,
                          group * matrix.outputs + line * (lanes_ == kChannels ? kernels_->lanes : 1)});
     }
   }
+  for (Index line = lines; line-- > 0;) channels_[line].in -= channels_[line / share * share].in;
 }
 
 void Direct::add_taps(const Convolution& conv, const Window::Segment& y, const Window::Segment& x) {
@@ -169,7 +191,7 @@ void Direct::add_taps(const Convolution& conv, const Window::Segment& y, const W
   for (Index slice = 1; slice <= slices_; ++slice) {
     while (run != runs.end() && run->first < slice * slice_depth_) {
       const Index depth = std::min(run->depth, slice * slice_depth_ - run->first);
-      const Index weights = run->first * weight_step_;
+      const Index weights = (run->first - (slice - 1) * slice_depth_) * weight_step_;
       taps_.push_back(lanes_ == kChannels ? Tap{run->in, weights, depth} : Tap{weights, run->in, depth});
       *run = {run->in + depth * in_step_, run->first + depth, run->depth - depth};
       if (run->depth == 0) ++run;
@@ -242,20 +264,18 @@ void Direct::add_blocks(const View& in, const View& out, Index most) {
 }
 
 void Direct::run_panel(const Frame& frame, Index band, const Panel& panel) const {
-  const float* const weights = weights_ + panel.weights;
-  const Line* const channels = &channels_[panel.first_line];
-  const Index slice_floats = slice_depth_ * weight_step_;
+  const Index per_float = microkernel_.weights == DType::Float32 ? 1 : 2;
+  const Index slice_floats = slice_depth_ * weight_step_ / per_float;
   for (Index slice = 0; slice < slices_; ++slice) {
-    const float* upcoming = weights + channels->in + (slice + 1) * slice_floats;
+    const float* const weights = weights_ + panel.weights / per_float + slice * slice_floats;
+    const Factor channels{weights, &channels_[panel.first_line], panel.count, weight_step_};
+    const float* upcoming = weights + slice_floats;
     const float* const upcoming_end = prefetches_ ? upcoming + slice_floats : upcoming;
     for (Index index = bands_[band]; index < bands_[band + 1]; ++index) {
       const Block& block = blocks_[index];
-      const float* const in = frame.at(in_) + block.in + panel.in;
-      const Line* const positions = &positions_[block.first_line];
-      Product p = lanes_ == kChannels ? Product{in,       positions,   block.count,  in_step_,      weights,
-                                                channels, panel.count, weight_step_, panel_vectors_}
-                                      : Product{weights,   channels,    panel.count, weight_step_, in,
-                                                positions, block.count, in_step_,    block.width};
+      const Factor positions{frame.at(in_) + block.in + panel.in, &positions_[block.first_line], block.count, in_step_};
+      Product p = lanes_ == kChannels ? Product{positions, channels, panel_vectors_}
+                                      : Product{channels, positions, block.width};
       const Index* const taps = &tap_starts_[block.region * slices_ + slice];
       p.taps = taps_.data() + taps[0];
       p.tap_count = taps[1] - taps[0];
@@ -270,7 +290,7 @@ void Direct::run_panel(const Frame& frame, Index band, const Panel& panel) const
       p.upcoming = upcoming;
       p.upcoming_step = prefetch_step_;
       p.upcoming_count = upcoming_end - upcoming;
-      upcoming = kernels_->product(p);
+      upcoming = microkernel_.run(p);
     }
   }
 }
@@ -286,11 +306,11 @@ void Direct::operator()(const Frame& frame, Index task) const {
 
 }  // namespace
 
-void emit_direct(Planner& planner, const Convolution& conv, ImageAxis lanes) {
-  const Direct direct(planner, conv, lanes);
+void emit_direct(Planner& planner, const Convolution& conv, const Method& method) {
+  const Direct direct(planner, conv, method);
   const ConvShape& shape = conv.shape;
   const std::string name = shape.taps() == 1 ? "product" : formatted("conv {}x{}", shape.y.taps, shape.x.taps);
-  planner.add({.kind = name + lanes_label(lanes),
+  planner.add({.kind = name + (method.in_pairs ? ", in pairs" : lanes_label(method.lanes)),
                .reads = {conv.in[0].view, conv.operand},
                .writes = {conv.out},
                .tasks = direct.tasks(),

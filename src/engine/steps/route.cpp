@@ -1,13 +1,13 @@
 // A mixture of experts. Each row has top_k slots. An expert's product takes a list of the slots that chose it, so
 // rows are never gathered or sorted.
 
-#include "engine/route.h"
+#include "engine/steps/route.h"
 
 #include <cmath>
 #include <numeric>
 
-#include "engine/convolution.h"
-#include "engine/elementwise.h"
+#include "engine/layers/convolution.h"
+#include "engine/steps/elementwise.h"
 
 namespace netc::engine {
 namespace {
@@ -73,16 +73,61 @@ Routing emit_routing(Planner& planner, const prim::Route& route, const View& log
   return routing;
 }
 
+/// One layer of every expert. A task takes the slots of one expert through one panel of its weights.
+struct Experts {
+  struct Packed {
+    const float* weights;
+    const float* bias;
+  };
+  const kernels::Kernels* kernels;
+  std::vector<Packed> packed;
+  Panels matrix;
+  std::vector<Line> columns;
+  Index slots_per_row;
+  Place in, factor, out, slots, starts;
+
+  void operator()(const Frame& frame, Index task) const {
+    const Index expert = task / matrix.count();
+    const Index panel = task % matrix.count();
+    const Index first_column = panel * matrix.vectors;
+    const Index panel_floats = matrix.depth * matrix.width;
+    const kernels::Tap sum{0, 0, matrix.depth};
+    std::array<Line, 96> rows;
+    kernels::Product product{.vectors = {packed[expert].weights, &columns[first_column],
+                                         std::min(matrix.vectors, std::ssize(columns) - first_column), matrix.width},
+                             .panel_width = matrix.vectors,
+                             .taps = &sum,
+                             .tap_count = 1,
+                             .out = frame.at(out),
+                             .start = kernels::Product::ColumnBias,
+                             .bias = packed[expert].bias + panel * matrix.width,
+                             .epilogue = {frame.at(factor), true},
+                             .upcoming = packed[expert].weights + (panel + 1) * panel_floats,
+                             .upcoming_count = panel_floats};
+    const Index end = indices(frame, starts)[expert + 1];
+    for (Index first = indices(frame, starts)[expert]; first < end; first += std::ssize(rows)) {
+      const Index count = std::min(std::ssize(rows), end - first);
+      for (Index i = 0; i < count; ++i) {
+        const Index slot = indices(frame, slots)[first + i];
+        rows[i] = {slot / slots_per_row * matrix.depth, slot * matrix.outputs};
+      }
+      product.scalars = {frame.at(in), rows.data(), count, 1};
+      product.upcoming_step = prefetch_step(*kernels, matrix.vectors, count);
+      kernels->product(product);
+    }
+  }
+};
+
 /// For each slot, its expert's layer on row slot / `slots_per_row` of x, times the same element of any `factor`.
 View emit_experts(Planner& planner, const Routing& routing, const std::function<Filter(Index)>& filter_of,
                   const View& x, Index slots_per_row, const View& factor) {
   const Index experts = routing.starts.shape[0] - 1;
-  std::vector<std::pair<const float*, const float*>> packed;  // Weights and bias.
+  std::vector<Experts::Packed> packed;
   std::optional<Panels> shape;
   for (Index expert = 0; expert < experts; ++expert) {
     const Filter filter = filter_of(expert);
     shape.emplace(planner.kernels(), filter.weight.shape[2], filter.weight.shape[1]);
-    packed.emplace_back(pack_filter(planner, filter, *shape), pack_bias(planner, filter));
+    packed.push_back({pack_filter(planner, filter, *shape), pack_bias(planner, filter)});
   }
   const Panels matrix = shape.value();
   View out = planner.allocate({routing.slots.shape[0], matrix.outputs});
@@ -90,43 +135,8 @@ View emit_experts(Planner& planner, const Routing& routing, const std::function<
                .reads = {x, factor, routing.slots, routing.starts},
                .writes = {out},
                .tasks = experts * matrix.count(),
-               .run =
-                   [=, &kernels = planner.kernels(), columns = matrix.as_columns(), in = Place(x), by = Place(factor),
-                    to = Place(out), slots = Place(routing.slots),
-                    starts = Place(routing.starts)](const Frame& frame, Index task) {
-                     const Index expert = task / matrix.count();
-                     const Index panel = task % matrix.count();
-                     const Index first_column = panel * matrix.vectors;
-                     const Index end = indices(frame, starts)[expert + 1];
-                     const kernels::Tap sum{0, 0, matrix.depth};
-                     std::array<Line, 96> rows;
-                     for (Index first = indices(frame, starts)[expert]; first < end; first += std::ssize(rows)) {
-                       const Index count = std::min(std::ssize(rows), end - first);
-                       for (Index i = 0; i < count; ++i) {
-                         const Index slot = indices(frame, slots)[first + i];
-                         rows[i] = {slot / slots_per_row * matrix.depth, slot * matrix.outputs};
-                       }
-                       const Index panel_floats = matrix.depth * matrix.width;
-                       kernels.product({frame.at(in),
-                                        rows.data(),
-                                        count,
-                                        1,
-                                        packed[expert].first,
-                                        &columns[first_column],
-                                        std::min(matrix.vectors, std::ssize(columns) - first_column),
-                                        matrix.width,
-                                        matrix.vectors,
-                                        &sum,
-                                        1,
-                                        frame.at(to),
-                                        kernels::Product::ColumnBias,
-                                        packed[expert].second + panel * matrix.width,
-                                        {frame.at(by), true},
-                                        packed[expert].first + (panel + 1) * panel_floats,
-                                        panel_floats,
-                                        prefetch_step(kernels, matrix.vectors, count)});
-                     }
-                   },
+               .run = Experts{&planner.kernels(), packed, matrix, matrix.as_columns(), slots_per_row, x, factor, out,
+                              routing.slots, routing.starts},
                .multiplies = true});
   return out;
 }

@@ -7,6 +7,4 @@ namespace netc::engine {
 
 View emit_pool(Planner& planner, const prim::Pool& pool, const View& x, const Shape& result);
 View emit_resize(Planner& planner, const prim::Sample& sample, const View& x, const Shape& result);
-View emit_grid_sample(Planner& planner, const prim::Sample& sample, const View& x, const View& grid);
-
 }  // namespace netc::engine

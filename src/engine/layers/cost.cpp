@@ -1,8 +1,9 @@
-// The estimated cycles of one convolution, on a core that does two vector multiply-adds and two loads in a cycle.
+#include "engine/layers/cost.h"
 
 #include <algorithm>
 
-#include "engine/tuning.h"
+#include "engine/layers/pairs.h"
+#include "engine/layers/winograd_shape.h"
 #include "kernels/winograd_points.h"
 
 namespace netc::engine {
@@ -12,6 +13,7 @@ constexpr double kFmaLatency = 4;
 constexpr double kTileCycles = 24;  // To start and finish one tile of the microkernel, beside its stores.
 constexpr double kCallCycles = 60;
 constexpr double kTapCycles = 2;
+constexpr double kRoundingCycles = 4;  // A vector, to bfloat16.
 constexpr Index kLargestAccurateTile = 6;
 
 double real(Index value) { return static_cast<double>(value); }
@@ -98,12 +100,19 @@ double winograd_cycles(const kernels::Kernels& kernels, const ConvShape& shape, 
 Method best_method(const kernels::Kernels& kernels, const ConvShape& shape, const LayerChoice& choice,
                    const WeightTraffic& weights) {
   const ImageAxis lanes = choice.lanes;
-  Method best{lanes, 0, direct_cycles(kernels, shape, lanes, weights)};
+  Method best{.lanes = lanes, .cycles = direct_cycles(kernels, shape, lanes, weights)};
+  if (lanes == kChannels && suits_pairs(kernels, shape)) {
+    const ConvShape halved = paired(shape);
+    const double rounding = kCallCycles + kRoundingCycles * real(shape.batch * shape.y.in * shape.x.in *
+                                                                 ceil_div(shape.in_channels, kernels.lanes));
+    const double cycles = rounding + direct_cycles(kernels, halved, lanes, weights);
+    if (cycles < best.cycles) best = {.lanes = lanes, .in_pairs = true, .cycles = cycles};
+  }
   for (Index size = kernels::kSmallestTile; lanes != kWidth && size <= kernels::kLargestTile; ++size) {
     const auto form = WinogradShape::of(shape, size);
     if (!form || (form->two_axes && size > kLargestAccurateTile && !choice.may_round_more)) continue;
     const double cycles = winograd_cycles(kernels, shape, *form, lanes, weights);
-    if (cycles < best.cycles) best = {lanes, size, cycles};
+    if (cycles < best.cycles) best = {.lanes = lanes, .winograd = size, .cycles = cycles};
   }
   return best;
 }

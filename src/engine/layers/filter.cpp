@@ -1,4 +1,4 @@
-#include "engine/filter.h"
+#include "engine/layers/filter.h"
 
 #include "engine/copy.h"
 
@@ -51,13 +51,17 @@ void pack_panel(const kernels::Kernels& kernels, const Filter& filter, Index gro
   kernels.map({operands.data(), &multiply, 1, panel, width, depth, outputs});
 }
 
-const float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels) {
+const float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels, DType dtype) {
+  const kernels::Kernels& kernels = planner.kernels();
   const Index groups = filter.weight.shape[0];
-  float* const packed = planner.constant_memory(checked_multiply(groups, panels.floats()));
+  const Index per_float = size_of(DType::Float32) / size_of(dtype);
+  float* const packed = planner.constant_memory(checked_multiply(groups, panels.floats()) / per_float);
+  std::vector<float> wide(per_float > 1 ? panels.depth * panels.width : 0);
   for (Index group = 0; group < groups; ++group) {
     for (Index first = 0; first < panels.outputs; first += panels.width) {
-      pack_panel(planner.kernels(), filter, group, first, panels.width,
-                 packed + group * panels.floats() + first * panels.depth);
+      float* const panel = packed + (group * panels.floats() + first * panels.depth) / per_float;
+      pack_panel(kernels, filter, group, first, panels.width, wide.empty() ? panel : wide.data());
+      if (!wide.empty()) kernels.convert(DType::Float32, wide.data(), dtype, panel, std::ssize(wide));
     }
   }
   return packed;

@@ -1,7 +1,7 @@
-#include "engine/sequence.h"
+#include "engine/steps/attention.h"
 
-#include "engine/convolution.h"
-#include "engine/elementwise.h"
+#include "engine/lines.h"
+#include "engine/sweep.h"
 
 namespace netc::engine {
 namespace {
@@ -9,21 +9,7 @@ namespace {
 using kernels::Line;
 using kernels::Tap;
 
-std::vector<Line> rows_of(Index count, Index in_stride, Index out_stride) {
-  std::vector<Line> rows(count);
-  for (Index i = 0; i < count; ++i) rows[i] = {i * in_stride, i * out_stride};
-  return rows;
-}
-
-std::vector<Line> columns_of(Index length, Index lanes) {
-  std::vector<Line> columns;
-  for (Index at = 0; at < length; at += lanes) columns.push_back({at, at, std::min(lanes, length - at)});
-  return columns;
-}
-
 constexpr Index kCausalStep = kernels::kMostLanes;
-
-enum SequenceAxis : std::uint8_t { kExample, kPosition, kHead, kFeature };
 
 /// One task takes a block of queries of one head. Their scores have a row for each key and the queries in the lanes, so
 /// the softmax needs no sums across lanes, and memory grows with the sequence, not its square.
@@ -93,9 +79,12 @@ class Attention {
     const Tap features{0, 0, depth};
     for (Index query = 0, done = 0; query < queries; done = seen_by(query), query += step) {
       const Index columns = ceil_div(queries - query, kernels_->lanes);
-      kernels_->product({at(k_, first_key, group), &key_rows_[done], seen_by(query) - done, 1, transposed,
-                         &query_columns_[query / kernels_->lanes], columns, pitch_,
-                         even_share(columns, kernels_->panel_vectors), &features, 1, scores});
+      kernels_->product({.scalars = {at(k_, first_key, group), &key_rows_[done], seen_by(query) - done, 1},
+                         .vectors = {transposed, &query_columns_[query / kernels_->lanes], columns, pitch_},
+                         .panel_width = even_share(columns, kernels_->panel_vectors),
+                         .taps = &features,
+                         .tap_count = 1,
+                         .out = scores});
     }
     kernels::Scores softmax{.data = scores,
                             .keys = keys,
@@ -113,9 +102,12 @@ class Attention {
     const Index columns = std::ssize(value_columns_);
     for (Index query = 0; query < queries; query += step) {
       const Tap visible{0, 0, seen_by(query)};
-      kernels_->product({scores, &query_rows_[query], std::min(step, queries - query), pitch_, at(v_, first_key, group),
-                         value_columns_.data(), columns, v_.strides[kPosition],
-                         even_share(columns, kernels_->panel_vectors), &visible, 1, at(out_, first_query, head)});
+      kernels_->product({.scalars = {scores, &query_rows_[query], std::min(step, queries - query), pitch_},
+                         .vectors = {at(v_, first_key, group), value_columns_.data(), columns, v_.strides[kPosition]},
+                         .panel_width = even_share(columns, kernels_->panel_vectors),
+                         .taps = &visible,
+                         .tap_count = 1,
+                         .out = at(out_, first_query, head)});
     }
   }
 
@@ -134,84 +126,6 @@ View emit_attention(Planner& planner, const prim::Attention& attention, const st
   const Attention job(planner, attention, operands);
   planner.add(job.step());
   return job.out();
-}
-
-View emit_matmul(Planner& planner, const View& a, const View& b) {
-  const kernels::Kernels& kernels = planner.kernels();
-  const int down = a.rank() - 2;
-  const int across = a.rank() - 1;
-  const Order order = row_major(a.shape.size());
-  const View left = planner.in_lanes(a, order);
-  const View right = planner.in_whole_vectors(b, order);
-  Shape shape = a.shape;
-  shape[across] = b.shape[across];
-  View out = planner.allocate(shape);
-
-  enum : std::uint8_t { kLeft, kRight, kOut, kColumn };
-  const auto corner = [&](const View& view) { return view.sliced(down, 0, 1).sliced(across, 0, 1); };
-  const Index depth = a.shape[across];
-  const std::vector<Line> columns = columns_of(shape[across], kernels.lanes);
-  const Index width = even_share(std::ssize(columns), kernels.panel_vectors);
-  const std::vector<Line> rows = rows_of(even_share(shape[down], 96, 24), left.strides[down], out.strides[down]);
-  const Sweep sweep(
-      merge_loops({corner(left), corner(right), corner(out)}, order), {{std::ssize(columns), {0, 0, 0, 1}}, width},
-      {{shape[down], {left.strides[down], 0, out.strides[down]}}, std::ssize(rows)}, 2 * kTaskCycles / (depth + 8));
-  planner.add({.kind = "matmul",
-               .reads = {left, right},
-               .writes = {out},
-               .tasks = sweep.tasks(),
-               .run =
-                   [=, &kernels, from = Place(left), by = Place(right), to = Place(out), step = right.strides[down]](
-                       const Frame& frame, Index task) {
-                     sweep.run(task, [&](const Offsets& at, Index column_count, Index row_count) {
-                       const Tap sum{0, 0, depth};
-                       kernels.product({frame.at(from) + at[kLeft], rows.data(), row_count, 1,
-                                        frame.at(by) + at[kRight], &columns[at[kColumn]], column_count, step, width,
-                                        &sum, 1, frame.at(to) + at[kOut]});
-                     });
-                   },
-               .multiplies = true});
-  return out;
-}
-
-View emit_scan(Planner& planner, const std::vector<View>& operands) {
-  enum : std::uint8_t { kQ, kK, kV, kDecay, kBeta, kOut };
-  std::vector<View> views = operands;
-  views[kDecay] = Chain(views[kDecay]).then({Function::Exp}).emit(planner);
-  for (View& view : views) view = planner.in_lanes(view, row_major(4));
-  if (views.size() == kBeta) views.push_back({.shape = views[kV].shape, .strides = Strides(4)});
-  views.push_back(planner.allocate(views[kV].shape));
-
-  const Shape& shape = views[kV].shape;
-  const Index depth = views[kQ].shape[kFeature];
-  const Index widest = kernels::kScanVectors * planner.kernels().lanes;
-  std::vector<Loop> loops{{shape[kExample]}, {shape[kHead]}};
-  Offsets steps{};
-  for (size_t i = 0; i < views.size(); ++i) {
-    loops[0].strides[i] = views[i].strides[kExample];
-    loops[1].strides[i] = views[i].strides[kHead];
-    steps[i] = views[i].strides[kPosition];
-  }
-  const Sweep sweep(loops, {{}, 1}, {{shape[kFeature], {0, 0, 1, 0, 0, 1}}, widest},
-                    8 * kTaskCycles / (depth * shape[kPosition]));
-  const std::vector<Place> places(views.begin(), views.end());
-  planner.add(
-      {.kind = "scan",
-       .reads = {places.begin(), places.end() - 1},
-       .writes = {places.back()},
-       .tasks = sweep.tasks(),
-       .run =
-           [=, &kernels = planner.kernels(), positions = shape[kPosition],
-            decay_step = views[kDecay].shape[kFeature] > 1 ? 1 : 0](const Frame& frame, Index task) {
-             sweep.run(task, [&](const Offsets& at, Index, Index length) {
-               const auto of = [&](size_t i) { return kernels::Scan::Sequence{frame.at(places[i], at[i]), steps[i]}; };
-               kernels.scan({of(kQ), of(kK), of(kV), of(kDecay), of(kBeta), decay_step,
-                             frame.at(places[kOut]) + at[kOut], steps[kOut], positions, depth, length, frame.scratch});
-             });
-           },
-       .scratch_floats = depth * widest,
-       .multiplies = true});
-  return views.back();
 }
 
 }  // namespace netc::engine

@@ -3,13 +3,15 @@
 #include <utility>
 
 #include "base/text.h"
-#include "engine/convolution.h"
-#include "engine/winograd_filter.h"
+#include "engine/layers/convolution.h"
+#include "engine/layers/winograd_filter.h"
+#include "engine/layers/winograd_repair.h"
 #include "kernels/winograd_points.h"
 
 namespace netc::engine {
 namespace {
 
+using kernels::Factor;
 using kernels::Line;
 using kernels::Product;
 
@@ -167,28 +169,19 @@ void Winograd::multiply(const Frame& frame, Index block, const Group& group) con
   const Index lines = std::min(block_, tiles_ - block * block_) * ceil_div(samples_, kernels_->lanes);
   const Index channels = std::ssize(group.channels);
   const bool weights_in_lanes = lanes_ == kChannels;
-  Product p = weights_in_lanes ? Product{nullptr,  tile_lines_.data(), lines,         1, nullptr, group.channels.data(),
-                                         channels, matrix.width,       matrix.vectors}
-                               : Product{nullptr,
-                                         group.channels.data(),
-                                         channels,
-                                         matrix.width,
-                                         nullptr,
-                                         tile_lines_.data(),
-                                         lines,
-                                         samples_,
-                                         width_for_rows(*kernels_, channels, lines)};
+  const Factor tiles{nullptr, tile_lines_.data(), lines, weights_in_lanes ? 1 : samples_};
+  const Factor outputs{nullptr, group.channels.data(), channels, matrix.width};
   const kernels::Tap tap{0, 0, matrix.depth};
-  p.taps = &tap;
-  p.tap_count = 1;
+  Product p = weights_in_lanes ? Product{tiles, outputs, matrix.vectors, &tap, 1}
+                               : Product{outputs, tiles, width_for_rows(*kernels_, channels, lines), &tap, 1};
   const Index floats = matrix.floats();
   p.upcoming_count = prefetches_ ? floats : 0;
   p.upcoming_step = prefetch_step(*kernels_, matrix.vectors, lines);
   for (Index position = 0; position < positions(); ++position) {
     const float* const weights = group.weights + position * floats;
     const float* const inputs = frame.scratch + inputs_at_ + position * in_slot_;
-    p.scalars = weights_in_lanes ? inputs : weights;
-    p.vectors = weights_in_lanes ? weights : inputs;
+    p.scalars.data = weights_in_lanes ? inputs : weights;
+    p.vectors.data = weights_in_lanes ? weights : inputs;
     p.out = frame.scratch + position * out_slot_;
     p.upcoming = weights + floats;
     kernels_->product(p);
@@ -228,35 +221,6 @@ void Winograd::repair(const Frame& frame, Index image, const kernels::TileRow& t
 }
 
 }  // namespace
-
-std::optional<WinogradShape> WinogradShape::of(const ConvShape& shape, Index size) {
-  const Window& y = shape.y;
-  const Window& x = shape.x;
-  const bool two_axes = y.taps > 1;
-  const Index taps = ceil_div(x.taps, x.stride);
-  const Index outputs = size - taps + 1;
-  if (shape.groups > 1 || taps < 2 || outputs < 2 || x.dilation > 1 || y.taps == 0) return std::nullopt;
-  if (two_axes && (ceil_div(y.taps, y.stride) != taps || y.dilation > 1)) return std::nullopt;
-  return WinogradShape{size,
-                       outputs,
-                       two_axes,
-                       x.stride * (two_axes ? y.stride : 1),
-                       two_axes ? ceil_div(y.out, outputs) : y.out,
-                       ceil_div(x.out, outputs)};
-}
-
-Index winograd_block(const kernels::Kernels& kernels, const ConvShape& shape, const WinogradShape& form,
-                     ImageAxis lanes) {
-  const Index samples = lanes == kBatch ? shape.batch : 1;
-  const Index tiles = shape.batch / samples * form.tile_rows * form.tile_columns;
-  const Index depth = form.phases * shape.in_channels;
-  const Index tile_floats = form.positions() * std::max(depth, shape.out_channels) * samples;
-  if (lanes == kBatch) return even_share(tiles, std::max(ceil_div(4 * kernels.lanes, samples), 8192 / tile_floats));
-  // Weights that do not stay in the cache are fetched again for each block, so its tiles must pay for that.
-  const bool cached = form.positions() * depth * shape.out_channels <= kCachedFloats;
-  const Index most = cached ? std::clamp<Index>(kCachedFloats / 2 / tile_floats, 24, 48) : 32;
-  return tiles <= most ? tiles : ceil_div(tiles, round_up(ceil_div(tiles, most), 2));
-}
 
 void emit_winograd(Planner& planner, const Convolution& conv, const Method& method) {
   const WinogradShape form = WinogradShape::of(conv.shape, method.winograd).value();

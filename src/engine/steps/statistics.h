@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/elementwise.h"
+#include "engine/steps/elementwise.h"
 
 namespace netc::engine {
 

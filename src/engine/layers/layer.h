@@ -6,11 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "engine/view.h"
 #include "program/program.h"
 
 namespace netc::engine {
-
-enum ImageAxis : std::uint8_t { kBatch, kChannels, kHeight, kWidth };
 
 /// One axis of a convolution: output o reads the inputs o * stride - padding + tap * dilation that exist.
 struct Window {
@@ -47,6 +46,7 @@ struct ConvShape {
   Index groups;
   Index in_channels, out_channels;  ///< Of one group.
   Window y, x;
+  bool is_bfloat16 = false;  ///< The user asked for that precision, so the input may be rounded to it.
 
   [[nodiscard]] Index taps() const { return y.taps * x.taps; }
   [[nodiscard]] bool is_depthwise() const { return groups > 1 && in_channels == 1 && out_channels == 1; }
@@ -58,9 +58,10 @@ struct Layer {
   Index groups = 1;
   Index in_channels = 1, out_channels = 1;  ///< Of one group.
   std::vector<Phase> rows, columns;
+  bool is_bfloat16 = false;
 
   [[nodiscard]] ConvShape shape(Index tile, const Phase& row, const Phase& column) const {
-    return {tile * parts, groups, in_channels, out_channels, row.window, column.window};
+    return {tile * parts, groups, in_channels, out_channels, row.window, column.window, is_bfloat16};
   }
 };
 

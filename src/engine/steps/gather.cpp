@@ -1,4 +1,4 @@
-#include "engine/gather.h"
+#include "engine/steps/gather.h"
 
 #include <cstring>
 

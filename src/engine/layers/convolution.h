@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/filter.h"
-#include "engine/layer.h"
+#include "engine/layers/filter.h"
+#include "engine/layers/layer.h"
 #include "engine/sweep.h"
 
 namespace netc::engine {
@@ -16,8 +16,9 @@ constexpr Index kFewChannels = 4;
 struct Method {
   /// What lies in the lanes: kChannels, kBatch for tiny images and narrow layers, or kWidth for large narrow images.
   ImageAxis lanes = kChannels;
-  Index winograd = 0;  ///< The size of Winograd's tiles, or 0 for the direct sum.
-  double cycles = 0;   ///< An estimate.
+  Index winograd = 0;     ///< The size of Winograd's tiles, or 0 for the direct sum.
+  bool in_pairs = false;  ///< A direct sum of bfloat16 values, two at a time: see pairs.h.
+  double cycles = 0;      ///< An estimate.
 };
 
 /// Some of a convolution's input channels, with each pixel repeated. Winograd reads through a concatenation and a
@@ -56,27 +57,10 @@ inline Index prefetch_step(const kernels::Kernels& kernels, const Index panel_ve
                   2 * kernels::kMostLanes);
 }
 
-void emit_direct(Planner& planner, const Convolution& conv, ImageAxis lanes);
+void emit_direct(Planner& planner, const Convolution& conv, const Method& method);
 
 /// With the channels in the lanes.
 void emit_depthwise(Planner& planner, const Convolution& conv);
-
-/// Winograd's form of a convolution. A strided one becomes one of stride 1, with each phase of the input as more
-/// channels.
-struct WinogradShape {
-  Index size;     ///< Of a tile's input.
-  Index outputs;  ///< Of a tile, along each transformed axis.
-  bool two_axes;  ///< If not, only the width is transformed.
-  Index phases;
-  Index tile_rows, tile_columns;
-
-  static std::optional<WinogradShape> of(const ConvShape& shape, Index size);
-  [[nodiscard]] Index positions() const { return two_axes ? size * size : size; }
-};
-
-/// The tiles that go through the three stages together.
-Index winograd_block(const kernels::Kernels& kernels, const ConvShape& shape, const WinogradShape& form,
-                     ImageAxis lanes);
 
 /// The input and the output must have each pixel as one run.
 void emit_winograd(Planner& planner, const Convolution& conv, const Method& method);

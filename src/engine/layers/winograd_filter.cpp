@@ -1,7 +1,8 @@
-#include "engine/winograd_filter.h"
+#include "engine/layers/winograd_filter.h"
 
 #include <cmath>
 
+#include "engine/lines.h"
 #include "kernels/winograd_points.h"
 
 namespace netc::engine {
@@ -51,8 +52,7 @@ const float* pack_winograd_filter(Planner& planner, const Convolution& conv, con
   for (Index row = 0; row < form.positions() * form.phases; ++row) {
     rows.push_back({row * taps, row / form.phases * matrix.floats() + row % form.phases * tap_floats});
   }
-  std::vector<kernels::Line> columns;
-  for (Index at = 0; at < tap_floats; at += kernels.lanes) columns.push_back({at, at, kernels.lanes});
+  const std::vector<kernels::Line> columns = columns_of(tap_floats, kernels.lanes);
 
   float* const packed = planner.constant_memory(checked_multiply(form.positions(), matrix.floats()));
   const Tensor panel = Tensor::allocate(DType::Float32, {taps, tap_floats});
@@ -65,61 +65,15 @@ const float* pack_winograd_filter(Planner& planner, const Convolution& conv, con
     // A few rows at a time, so that the stores are a few long streams.
     const Index height = kernels.tile_rows[kernels.panel_vectors];
     for (Index row = 0; row < std::ssize(rows); row += height) {
-      kernels.product({transform.data(), &rows[row], std::min(height, std::ssize(rows) - row), 1, panel.as<float>(),
-                       columns.data(), std::ssize(columns), tap_floats, kernels.panel_vectors, &sum, 1,
-                       packed + first * matrix.depth});
+      kernels.product({.scalars = {transform.data(), &rows[row], std::min(height, std::ssize(rows) - row), 1},
+                       .vectors = {panel.as<float>(), columns.data(), std::ssize(columns), tap_floats},
+                       .panel_width = kernels.panel_vectors,
+                       .taps = &sum,
+                       .tap_count = 1,
+                       .out = packed + first * matrix.depth});
     }
   }
   return packed;
-}
-
-void repair_output(const kernels::Kernels& kernels, const Frame& frame, const Convolution& conv,
-                   const std::array<Index, 4>& at) {
-  const auto [sample, channel, y, x] = at;
-  const ConvShape& shape = conv.shape;
-  const Tensor& weight = conv.filter.weight;
-  const Strides& out = conv.out.strides;
-  float sum = 0;
-  for (Index tap = 0; tap < shape.taps() && !std::isnan(sum); ++tap) {
-    const Index i = tap / shape.x.taps;
-    const Index j = tap % shape.x.taps;
-    const Index row = y * shape.y.stride - shape.y.padding + i;
-    const Index column = x * shape.x.stride - shape.x.padding + j;
-    if (row < 0 || row >= shape.y.in || column < 0 || column >= shape.x.in) continue;
-    const float* factor =
-        weight.as<float>() + channel * weight.strides[1] + i * weight.strides[3] + j * weight.strides[4];
-    for (const auto& [view, repeats] : conv.in) {
-      const Strides& in = view.strides;
-      const float* const pixel =
-          frame.at(view) + sample * in[kBatch] + row / repeats[0] * in[kHeight] + column / repeats[1] * in[kWidth];
-      for (Index c = 0; c < view.shape[kChannels]; ++c, factor += weight.strides[2]) {
-        sum += pixel[c * in[kChannels]] * *factor;
-      }
-    }
-  }
-  if (!conv.filter.scale.empty()) sum *= conv.filter.scale[channel];
-  if (!conv.filter.bias.empty()) sum += conv.filter.bias[channel];
-
-  // A product of no terms applies the epilogue.
-  const kernels::Line line{0, 0, 1};
-  const Index offset = sample * out[kBatch] + channel * out[kChannels] + y * out[kHeight] + x * out[kWidth];
-  kernels::Product finish{&sum,
-                          &line,
-                          1,
-                          0,
-                          &sum,
-                          &line,
-                          1,
-                          0,
-                          1,
-                          nullptr,
-                          0,
-                          frame.at(conv.out) + offset,
-                          kernels::Product::RowBias,
-                          &sum,
-                          conv.epilogue};
-  finish.epilogue.operand = frame.at(conv.operand, offset);
-  kernels.product(finish);
 }
 
 }  // namespace netc::engine

@@ -34,8 +34,8 @@ struct Panels {
 void pack_panel(const kernels::Kernels& kernels, const Filter& filter, Index group, Index first_output, Index width,
                 float* panel);
 
-/// Each group's matrix in turn.
-const float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels);
+/// Each group's matrix in turn, with elements of `dtype`.
+const float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels, DType dtype = DType::Float32);
 
 /// Each bias `repeats` times, with room to read a whole vector at the end.
 const float* pack_bias(Planner& planner, const Filter& filter, Index repeats = 1);

@@ -1,4 +1,4 @@
-#include "engine/statistics.h"
+#include "engine/steps/statistics.h"
 
 #include <algorithm>
 #include <limits>
