@@ -52,8 +52,6 @@ struct LoadOptions {
   std::int64_t batch = 0;
   /// They rewrite the weights' keys, in order: {"rename", "REGEX=TEXT"}, and likewise ignore, transpose and split.
   std::vector<std::pair<std::string, std::string>> rules = {};
-  /// Leaves tables of weights in their file. That is quicker for a short job, but rewriting the file may then crash it.
-  bool map_weights = false;
 };
 
 struct PortInfo {

@@ -40,8 +40,8 @@ struct ScriptArgument {
 /// Everything that a command line can say.
 struct Options {
   std::vector<std::string> operands;
-  std::vector<ScriptArgument> scripts;    ///< The operands and each -e, in their order; or just a command's one SCRIPT.
-  LoadOptions load{.map_weights = true};  ///< A file that is cut while it is mapped is an error: see io/signals.h.
+  std::vector<ScriptArgument> scripts;  ///< The operands and each -e, in their order; or just a command's one SCRIPT.
+  LoadOptions load;
   Format format = Format::Text;
 
   // summarize

@@ -6,25 +6,23 @@
 namespace netc::kernels {
 namespace {
 
-// One instruction does for a vector of float16 what the portable formulas take a dozen for.
+// A vector of 16-bit floats. These do in a few instructions what the portable formulas take a dozen for.
 #if defined(__AVX512DQ__)
 NETC_INLINE Vec load_narrow(const Half* from) { return _mm512_cvtph_ps(_mm256_loadu_epi16(from)); }
-NETC_INLINE void store_narrow(Half* to, Vec x) {
-  _mm256_storeu_epi16(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
-}
 NETC_INLINE Vec load_narrow(const BrainFloat* from) {
   return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_epi16(from)), 16));
 }
+NETC_INLINE void store_narrow(Half* to, Vec x) {
+  _mm256_storeu_epi16(to, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
 #elif defined(__AVX2__)
-NETC_INLINE Vec load_narrow(const Half* from) {
-  return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+NETC_INLINE __m128i load_bits(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+NETC_INLINE Vec load_narrow(const Half* from) { return _mm256_cvtph_ps(load_bits(from)); }
+NETC_INLINE Vec load_narrow(const BrainFloat* from) {
+  return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(load_bits(from)), 16));
 }
 NETC_INLINE void store_narrow(Half* to, Vec x) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
-}
-NETC_INLINE Vec load_narrow(const BrainFloat* from) {
-  return _mm256_castsi256_ps(
-      _mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))), 16));
 }
 #endif
 

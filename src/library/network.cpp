@@ -38,7 +38,7 @@ std::string_view version() { return NETC_VERSION; }
 std::vector<std::string_view> instruction_sets() { return available_isas(); }
 
 ModelRequest request_for(const LoadOptions& options) {
-  ModelRequest request{.weights = options.weights, .seed = options.seed, .map_weights = options.map_weights};
+  ModelRequest request{.weights = options.weights, .seed = options.seed};
   for (const std::string& input : options.inputs) request.ports.add_port(Side::Input, input);
   for (const std::string& output : options.outputs) request.ports.add_port(Side::Output, output);
   for (const std::string& size : options.sizes) request.ports.add_size(size);

@@ -72,7 +72,6 @@ struct ModelRequest {
   std::string weights;  ///< If empty: the file beside the script, else `seed`.
   std::optional<std::uint64_t> seed;
   std::vector<KeyRule> rules;
-  bool map_weights = false;
 };
 
 }  // namespace netc

@@ -36,7 +36,7 @@ class Network:
         self.netc, self.folder, self.precision = netc, folder, precision
         random = np.random.default_rng(0)
         values = random.integers(0, 100, shape) if dtype == "int64" else random.standard_normal(shape)
-        self.x = values.astype(dtype)
+        self.x = values.astype(dtype) if dtype == "int64" else self.rounded(torch.from_numpy(values)).numpy()
         np.save(folder / "x.npy", self.x)
         (folder / "model.net").write_text(script)
         summary = self.call("summarize")
@@ -47,10 +47,15 @@ class Network:
         self.model = self.build("float32")
         for parameter in self.model.parameters():  # Some start at zero, and would hide a wrong result.
             parameter.data += torch.from_numpy(random.normal(0, 0.01, tuple(parameter.shape)).astype(np.float32))
+        for value in self.model.state_dict().values():
+            value.copy_(self.rounded(value))
         if state := {key: value.contiguous() for key, value in self.model.state_dict().items()}:
             save_file(state, folder / "model.safetensors")
         with torch.no_grad():
             self.expected = self.model(torch.from_numpy(self.x)).numpy()
+
+    def rounded(self, values: torch.Tensor) -> torch.Tensor:
+        return values.to(getattr(torch, self.precision)).float()
 
     def build(self, precision: str) -> Any:
         input_dtype = precision if self.x.dtype == np.float32 else str(self.x.dtype)

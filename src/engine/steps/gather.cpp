@@ -36,18 +36,20 @@ View gather_rows(Planner& planner, const View& table, Index rows, const View& id
 
 View emit_lookup(Planner& planner, const Tensor& table, const View& ids, const Shape& result, const std::string& node) {
   // The table stays as it is stored, so only the rows that are used are ever read from its file.
-  const Tensor rows = table.is_row_major() ? table : to_row_major(table, table.dtype);
+  const bool is_usual = is_float(table.dtype) && size_of(table.dtype) <= size_of(DType::Float64);
+  const Tensor rows =
+      is_usual && table.is_row_major() ? table : to_row_major(table, is_usual ? table.dtype : DType::Float32);
   const Index length = element_count(rows.shape) / rows.shape[0];
-  return gather_rows(
-      planner, {}, rows.shape[0], ids, result, node,
-      [rows, length, row_bytes = length * size_of(rows.dtype)](const Frame&, Index, Index id, float* out) {
-        const std::byte* const row = rows.data.get() + id * row_bytes;
-        if (rows.dtype == DType::Float32) {
-          std::memcpy(out, row, row_bytes);
-        } else {
-          convert(rows.dtype, row, DType::Float32, out, length);
-        }
-      });
+  return gather_rows(planner, {}, rows.shape[0], ids, result, node,
+                     [rows, length, &kernels = planner.kernels(), row_bytes = length * size_of(rows.dtype)](
+                         const Frame&, Index, Index id, float* out) {
+                       const std::byte* const row = rows.data.get() + id * row_bytes;
+                       if (rows.dtype == DType::Float32) {
+                         std::memcpy(out, row, row_bytes);
+                       } else {
+                         kernels.convert(rows.dtype, row, DType::Float32, out, length);
+                       }
+                     });
 }
 
 View emit_pick(Planner& planner, const View& table, const View& ids, const Shape& result, const std::string& node) {
