@@ -88,6 +88,8 @@ def main() -> int:
     ratios = {}
     for label, fields in rows(args.suite, args.only):
         best, macs = measure(**fields)
+        if len(best) == 1:
+            continue
         times = {name: max(value - call_cost.get(name, 0), 0.01) for name, value in best.items()}
         ratios[label] = min(value for name, value in times.items() if name != "netc") / times["netc"]
         cells = [f"{times[name]:,.1f}" if name in times else "" for name in columns]
