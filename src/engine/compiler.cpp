@@ -226,10 +226,12 @@ View Compiler::emit_primitive(ValueId id) {
   if (auto layer = as_layer(program_, instruction)) return emit_layer(id, std::move(*layer));
   if (is_any_of<prim::Map>(primitive)) return emit_map(id);
   if (is_any_of<prim::Cast>(primitive)) return emit_cast(instruction, shape);
-  if (is_any_of<prim::MatMul>(primitive)) return emit_matmul(planner_, view(operands[0]), view(operands[1]));
   if (is_any_of<prim::Scan>(primitive)) return emit_scan(planner_, views(operands));
   if (assembly_axis(id)) return emit_assembly(id);
   if (is_any_of<prim::Gather>(primitive)) return emit_gather(instruction, shape);
+  if (is_any_of<prim::MatMul>(primitive)) {
+    return emit_matmul(planner_, view(operands[0]), view(operands[1]), instruction.type.dtype);
+  }
   if (const auto* reduce = std::get_if<prim::Reduce>(&primitive)) {
     return emit_reduce(planner_, *reduce, view(operands[0]));
   }

@@ -361,8 +361,15 @@ TEST_CASE("bfloat16 layers") {
     const Value y = seed % 2 == 0 ? linear(t, x, t.between(17, 150)) : convolve(t, x, t.between(17, 70), conv, {2, 3});
     t.check(activation(t, t.coin() ? y * per_channel(t, y, seed % 2 == 0 ? 3 : 1) : y), 2);
   }
+  for (const Index depth : {1, 37, 50}) {
+    Trial t(0, DType::BFloat16);
+    t.tolerance = 2e-2;
+    const Value a = t.input({2, 70, depth}, -2, 2, DType::BFloat16);
+    t.check(t.builder.matmul(t.builder.map({Function::Tanh}, {a}), t.input({2, depth, 65}, -2, 2, DType::BFloat16)), 2);
+  }
   const bool has_pairs = kernels::available().front()->pair_product != nullptr;
   CHECK(Trial::kinds().contains("product, in pairs") == has_pairs);
+  CHECK(Trial::kinds().contains("matmul, in pairs") == has_pairs);
   CHECK(Trial::kinds().contains("conv 2x3, in pairs") == has_pairs);
 }
 

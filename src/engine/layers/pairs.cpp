@@ -2,40 +2,10 @@
 
 #include <utility>
 
+#include "engine/steps/convert.h"
+
 namespace netc::engine {
 namespace {
-
-/// Rounds rows of floats. One of odd length is followed by a zero.
-void round_rows(const kernels::Kernels& kernels, const float* from, Index rows, Index length, float* to) {
-  if (length % 2 == 0) return kernels.convert(DType::Float32, from, DType::BFloat16, to, rows * length);
-  const Index pairs = ceil_div(length, 2);
-  for (Index row = 0; row < rows; ++row) {
-    to[(row + 1) * pairs - 1] = 0;
-    kernels.convert(DType::Float32, from + row * length, DType::BFloat16, to + row * pairs, length);
-  }
-}
-
-View paired_input(Planner& planner, const View& image) {
-  const Order order = lanes_along(kChannels, 4);
-  const View source = planner.dense(image, order);
-  const Index channels = image.shape[kChannels];
-  Shape shape = image.shape;
-  const Index pairs = shape[kChannels] = ceil_div(channels, 2);
-  View result = planner.allocate(shape, order);
-  const Index pixels = image.size() / channels;
-  const Index share = even_share(pixels, 4 * kTaskCycles / channels);
-  planner.add({.kind = "convert",
-               .reads = {source},
-               .writes = {result},
-               .tasks = ceil_div(pixels, share),
-               .run = [=, &kernels = planner.kernels(), from = Place(source), to = Place(result)](const Frame& frame,
-                                                                                                  Index task) {
-                 const Index first = task * share;
-                 round_rows(kernels, frame.at(from, first * channels), std::min(share, pixels - first), channels,
-                            frame.at(to, first * pairs));
-               }});
-  return result;
-}
 
 /// As Filter::weight, with the scale applied. Its elements are floats only in name.
 Tensor paired_weight(const kernels::Kernels& kernels, const Filter& filter) {
@@ -50,7 +20,8 @@ Tensor paired_weight(const kernels::Kernels& kernels, const Filter& filter) {
     for (Index output = 0; output < shape[1]; ++output) {
       std::vector<float> values = to_floats(seen_through(inputs_last, layout_of(inputs_last).sliced(1, output, 1)));
       for (float& value : values) value *= filter.scale.empty() ? 1 : filter.scale[output];
-      round_rows(kernels, values.data(), shape[2] * shape[3], channels, pairs.as<float>() + output * pairs.strides[1]);
+      round_to_pairs(kernels, values.data(), shape[2] * shape[3], channels,
+                     pairs.as<float>() + output * pairs.strides[1]);
     }
   }
   return seen_through(pairs, layout_of(pairs).permuted({0, 1, 4, 2, 3}));
@@ -71,7 +42,7 @@ ConvShape paired(ConvShape shape) {
 
 Convolution paired(Planner& planner, Convolution conv) {
   conv.shape = paired(conv.shape);
-  conv.in = {{paired_input(planner, conv.in[0].view)}};
+  conv.in = {{emit_pairs(planner, conv.in[0].view, kChannels)}};
   conv.filter = {.weight = paired_weight(planner.kernels(), conv.filter), .bias = conv.filter.bias};
   return conv;
 }

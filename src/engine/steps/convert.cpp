@@ -20,4 +20,35 @@ void emit_convert(Planner& planner, const View& from, DType from_type, const Vie
        }});
 }
 
+void round_to_pairs(const kernels::Kernels& kernels, const float* from, Index rows, Index length, float* to) {
+  if (length % 2 == 0) return kernels.convert(DType::Float32, from, DType::BFloat16, to, rows * length);
+  const Index pairs = ceil_div(length, 2);
+  for (Index row = 0; row < rows; ++row) {
+    to[(row + 1) * pairs - 1] = 0;
+    kernels.convert(DType::Float32, from + row * length, DType::BFloat16, to + row * pairs, length);
+  }
+}
+
+View emit_pairs(Planner& planner, const View& x, int axis) {
+  const Order order = lanes_along(axis, x.rank());
+  const View source = planner.dense(x, order);
+  const Index length = x.shape[axis];
+  Shape shape = x.shape;
+  const Index pairs = shape[axis] = ceil_div(length, 2);
+  View result = planner.allocate(shape, order);
+  const Index rows = x.size() / length;
+  const Index share = even_share(rows, 4 * kTaskCycles / length);
+  planner.add({.kind = "convert",
+               .reads = {source},
+               .writes = {result},
+               .tasks = ceil_div(rows, share),
+               .run = [=, &kernels = planner.kernels(), from = Place(source), to = Place(result)](const Frame& frame,
+                                                                                                  Index task) {
+                 const Index first = task * share;
+                 round_to_pairs(kernels, frame.at(from, first * length), std::min(share, rows - first), length,
+                                frame.at(to, first * pairs));
+               }});
+  return result;
+}
+
 }  // namespace netc::engine

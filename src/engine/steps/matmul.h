@@ -4,6 +4,6 @@
 
 namespace netc::engine {
 
-View emit_matmul(Planner& planner, const View& a, const View& b);
+View emit_matmul(Planner& planner, const View& a, const View& b, DType dtype);
 
 }  // namespace netc::engine
