@@ -188,7 +188,7 @@ OpDef latent_attention_op() {
 
 Value lower_spatial(Lowering& n) {
   const auto project = [&](std::string_view name, Index channels) {
-    const Value image = padded_convolution(n.b, name, n.in(), channels, 1, 1, true);
+    const Value image = padded_convolution(n.b, name, n.in(), channels, 1, 1, /*bias=*/true);
     return n.b.reshape(n.b.permute(image, {0, 2, 3, 1}), {n.out(0), -1, 1, channels});
   };
   const Value q = project("f_proj", n.out(1) / n.integer("reduction"));

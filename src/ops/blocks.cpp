@@ -73,10 +73,10 @@ Value lower_transformer(Lowering& n) {
   const bool gated = n.is("ffn_kind", "swiglu");
   TransformerBlock block{
       .attention = attention_of(n, n.out(2)),
-      .feed_forward = {size_or(n, "hidden", n.integer("mlp_ratio") * n.out(2)),
-                       gated ? "silu" : std::string_view(n.text("activation")),
-                       gated,
-                       {n.flag("bias")}},
+      .feed_forward = {.hidden = size_or(n, "hidden", n.integer("mlp_ratio") * n.out(2)),
+                       .activation = gated ? "silu" : std::string_view(n.text("activation")),
+                       .gated = gated,
+                       .style = {.bias = n.flag("bias")}},
       .norm_style = {.eps = n.real("eps"), .bias = n.flag("bias"), .zero_centered = n.flag("zero_centered")},
       .rms = n.is("norm", "rms_norm"),
       .post_norm = n.flag("post_norm"),

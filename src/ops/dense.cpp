@@ -15,6 +15,12 @@ constexpr double kMaxExperts = 65536;
 
 Arg hidden_arg() { return arg::extent("hidden", "Width of the hidden layer.").positional(); }
 
+Value lower_linear(Lowering& n) {
+  const WeightStyle style{
+      .bias = n.flag("bias"), .equalized = n.flag("equalized"), .spectral_norm = n.flag("spectral_norm")};
+  return linear(n.b, "", n.in(), n.out(-1), style);
+}
+
 OpDef linear_op() {
   return {
       .name = "linear",
@@ -34,14 +40,17 @@ OpDef linear_op() {
             }
           },
       .rule = reject_images,
-      .lower =
-          [](Lowering& n) {
-            return linear(n.b, "", n.in(), n.out(-1), {n.flag("bias"), n.flag("equalized"), n.flag("spectral_norm")});
-          },
+      .lower = lower_linear,
       .examples = {{"linear(64)\nrelu()\nlinear()", "--input B,20 --output B,3",
                     "The output port settles the last width."},
                    {"linear(12, bias=False)", "--input B,5,8", "Each position of a sequence is mapped alike."}},
   };
+}
+
+Value lower_feed_forward(Lowering& n) {
+  const WeightStyle style{.bias = n.flag("bias"), .equalized = n.flag("equalized")};
+  return feed_forward(n.b, "", n.in(),
+                      {.hidden = n.integer("hidden"), .activation = n.text("activation"), .style = style});
 }
 
 OpDef feed_forward_op() {
@@ -53,13 +62,15 @@ OpDef feed_forward_op() {
       .shape_note = kNoImages,
       .args = {hidden_arg(), activation_arg(), dropout_arg(), bias_arg(true), equalized_arg()},
       .rule = reject_images,
-      .lower =
-          [](Lowering& n) {
-            const WeightStyle style{n.flag("bias"), n.flag("equalized")};
-            return feed_forward(n.b, "", n.in(), {n.integer("hidden"), n.text("activation"), false, style});
-          },
+      .lower = lower_feed_forward,
       .examples = {{"h = layer_norm()\nadd(x, feed_forward(h, 96))", "--input B,10,24", "A pre-norm residual branch."}},
   };
+}
+
+Value lower_swiglu(Lowering& n) {
+  const WeightStyle style{.bias = n.flag("bias")};
+  return feed_forward(n.b, "", n.in(),
+                      {.hidden = n.integer("hidden"), .activation = "silu", .gated = true, .style = style});
 }
 
 OpDef swiglu_op() {
@@ -71,10 +82,7 @@ OpDef swiglu_op() {
       .shape_note = kNoImages,
       .args = {hidden_arg(), bias_arg(false)},
       .rule = reject_images,
-      .lower =
-          [](Lowering& n) {
-            return feed_forward(n.b, "", n.in(), {n.integer("hidden"), "silu", true, {n.flag("bias")}});
-          },
+      .lower = lower_swiglu,
       .examples = {{"rms_norm()\nswiglu(64)", "--input B,10,24", "Three matrices, and by default no biases."}},
   };
 }
@@ -95,9 +103,11 @@ Value lower_moe(Lowering& n) {
     add_layer("down", {n.out(-1), hidden});
     if (gated) add_layer("gate", {hidden, n.out(-1)});
   }
-  const prim::Route route{n.integer("top_k"), n.is("scoring", "sigmoid"),
-                          activation_named(gated ? "silu" : std::string_view(n.text("activation"))), gated,
-                          n.flag("bias")};
+  const prim::Route route{.top_k = n.integer("top_k"),
+                          .sigmoid = n.is("scoring", "sigmoid"),
+                          .activation = activation_named(gated ? "silu" : std::string_view(n.text("activation"))),
+                          .gated = gated,
+                          .biased = n.flag("bias")};
   return n.b.route(route, n.in(), logits, weights) * n.real("routed_scaling_factor");
 }
 

@@ -10,7 +10,7 @@ constexpr double kMaxChunks = 32;
 std::optional<int> cut_axis(Rule& r, std::string_view name) {
   for (const Slot slot : r.ports()) {
     if (r.rank(slot) == 0) continue;
-    const int axis = r.axis_argument(name, r.rank(slot), true);
+    const int axis = r.axis_argument(name, r.rank(slot), /*allow_batch=*/true);
     r.same_rank();
     r.same_except(axis);
     return axis;

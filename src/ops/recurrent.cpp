@@ -96,25 +96,25 @@ Value lower_gated_delta(Lowering& n) {
   const WeightStyle style{n.flag("bias")};
   const auto project = [&](const std::string& role) {
     Value x = linear(b, role + "_proj", n.in(), heads * width, style);
-    if (n.integer("conv_size") > 0) x = smooth(b, "conv_" + role, x, n.integer("conv_size"), true);
+    if (n.integer("conv_size") > 0) x = smooth(b, "conv_" + role, x, n.integer("conv_size"), /*bias=*/true);
     return split_heads(x, heads);
   };
-  const auto low_rank = [&](const std::string& role, bool bias) {
-    return linear(b, role + "_up", activate("silu", linear(b, role + "_down", n.in(), rank, {false})), heads * width,
-                  {bias});
+  const auto low_rank = [&](const std::string& role, const WeightStyle& up_style) {
+    const Value narrow = activate("silu", linear(b, role + "_down", n.in(), rank, {.bias = false}));
+    return linear(b, role + "_up", narrow, heads * width, up_style);
   };
   const Value q = b.normalize(prim::Normalize::L2, project("q"), {-1}, n.real("eps"));
   const Value k = b.normalize(prim::Normalize::L2, project("k"), {-1}, n.real("eps"));
   const Value v = project("v");
   const Value beta = split_heads(b.map(Function::Sigmoid, linear(b, "b_proj", n.in(), heads, style)), heads);
   const bool by_channel = n.is("decay_kind", "channel");
-  const Value logits = by_channel ? low_rank("alpha", true) : linear(b, "alpha_proj", n.in(), heads, style);
+  const Value logits = by_channel ? low_rank("alpha", {.bias = true}) : linear(b, "alpha_proj", n.in(), heads, style);
   const Value log_rate =
       b.parameter("A_log", by_channel ? Shape{heads, width} : Shape{heads}, Initializer::uniform(-2.5, -0.5));
   const Value decay = split_heads(log_decay(b, logits, b.reshape(log_rate, {-1})), heads);
   Value y = b.normalize(prim::Normalize::Rms, b.scan(q, k, v, decay, beta), {-1}, n.real("eps"));
   y = merge_heads(y * b.parameter("rms_norm_weight", {heads, width}, Initializer::ones()));
-  return linear(b, "o_proj", b.map(Function::Sigmoid, low_rank("gate", false)) * y, n.out(2), style);
+  return linear(b, "o_proj", b.map(Function::Sigmoid, low_rank("gate", {.bias = false})) * y, n.out(2), style);
 }
 
 OpDef gated_delta_op() {

@@ -63,7 +63,8 @@ Value lower_gpt2(const Build& build, Value x) {
     for (Index layer = 0; layer < depth; ++layer) x = gpt2_block(build, layer, x, norm);
     x = ops::layer_norm(build.b, "ln_f", x, norm);
   }
-  return build.output == Output::Logits ? vocabulary_head(build, "lm_head.weight", x, table, true) : x;
+  if (build.output != Output::Logits) return x;
+  return vocabulary_head(build, "lm_head.weight", x, table, /*usually_tied=*/true);
 }
 
 ops::Rope llama_rope(const Config& config) {
@@ -124,7 +125,8 @@ Value lower_llama(const Build& build, Value x) {
     x = ops::rms_norm(build.b, "norm", stack(build, "layers", build.b.gather(table, x, 0), 32, block),
                       block.norm_style);
   }
-  return build.output == Output::Logits ? vocabulary_head(build, "lm_head.weight", x, table, false) : x;
+  if (build.output != Output::Logits) return x;
+  return vocabulary_head(build, "lm_head.weight", x, table, /*usually_tied=*/false);
 }
 
 }  // namespace

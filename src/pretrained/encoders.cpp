@@ -66,8 +66,8 @@ Value masked_word_head(const Build& build, Value x, Value table, const ops::Tran
   Builder& b = build.b;
   const auto scope = b.scope("cls.predictions");
   x = ops::activate(block.feed_forward.activation, ops::linear(b, "transform.dense", x, x.extent(2)));
-  x = vocabulary_head(build, "decoder.weight", ops::layer_norm(b, "transform.LayerNorm", x, block.norm_style), table,
-                      true);
+  x = ops::layer_norm(b, "transform.LayerNorm", x, block.norm_style);
+  x = vocabulary_head(build, "decoder.weight", x, table, /*usually_tied=*/true);
   const Value shared = b.parameter("bias", {table.extent(0)}, Initializer::zeros());
   const Value bias = b.parameter("decoder.bias", {table.extent(0)}, Initializer::zeros());
   if (build.config.flag("tie_word_embeddings", true)) b.tie(b.weight_index(bias), b.weight_index(shared));
@@ -113,7 +113,7 @@ Value lower_bert(const Build& build, Value x) {
     table = token_table(build, "embeddings.word_embeddings.weight", 30522, width);
     x = stack(build, "encoder.layer", bert_embeddings(build, x, table, block.norm_style), 12, block);
     if (build.output != Output::Logits) return pooler(b, x, width, build.output == Output::Pooled);
-    if (classifies_text) x = pooler(b, x, width, true);
+    if (classifies_text) x = pooler(b, x, width, /*wanted=*/true);
   }
   if (classifies_text || task == "BertForTokenClassification") return ops::linear(b, "classifier", x, config.classes());
   return masked_word_head(build, x, table, block);

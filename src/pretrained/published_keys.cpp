@@ -21,10 +21,7 @@ std::string bare_key(const WeightDecl& weight, const Family& family) {
 
 std::string module_of(std::string_view key) { return std::string(key.substr(0, key.find('.'))); }
 
-bool is_in_head(std::string_view key) {
-  const std::string module = module_of(key);
-  return module == "pooler" || module == "classifier" || module == "cls" || module == "fc" || module == "lm_head";
-}
+bool is_in_head(std::string_view key) { return is_one_of(module_of(key), "pooler classifier cls fc lm_head"); }
 
 /// BERT's next-sentence head, and tables that older versions of transformers saved though the config determines them.
 bool is_never_read(std::string_view key) {

@@ -11,7 +11,7 @@ namespace netc::pretrained {
 namespace {
 
 Value stem(Builder& b, Value x, Index channels, const ops::ResidualBlock::Names& names, std::string_view activation) {
-  x = ops::batch_norm(b, names.norm, ops::padded_convolution(b, names.conv, x, channels, 7, 2, false), {});
+  x = ops::batch_norm(b, names.norm, ops::padded_convolution(b, names.conv, x, channels, 7, 2, /*bias=*/false), {});
   return b.pool({prim::Pool::Max, {3, 3}, {2, 2}, {1, 1}}, ops::activate(activation, x),
                 {ceil_div(x.extent(2), 2), ceil_div(x.extent(3), 2)});
 }

@@ -270,6 +270,5 @@ Value operator*(Value x, Value y) { return x.builder->map({Function::Multiply}, 
 Value operator/(Value x, Value y) { return x.builder->map({Function::Divide}, {x, y}); }
 Value operator+(Value x, double y) { return x + x.builder->scalar(y, x.dtype()); }
 Value operator*(Value x, double y) { return y == 1 ? x : x * x.builder->scalar(y, x.dtype()); }
-Value operator/(Value x, double y) { return y == 1 ? x : x / x.builder->scalar(y, x.dtype()); }
 
 }  // namespace netc

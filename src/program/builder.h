@@ -122,6 +122,5 @@ Value operator*(Value x, Value y);
 Value operator/(Value x, Value y);
 Value operator+(Value x, double y);
 Value operator*(Value x, double y);
-Value operator/(Value x, double y);
 
 }  // namespace netc

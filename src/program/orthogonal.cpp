@@ -17,7 +17,7 @@ namespace netc {
 namespace {
 
 constexpr Index kBlockColumns = 32;
-constexpr double kMinWorkForThreads = 1e8;
+constexpr double kMinWorkForThreads = 1e8;  ///< In elements times reflections: a few milliseconds.
 
 struct alignas(64) Row : std::array<float, kBlockColumns> {};
 

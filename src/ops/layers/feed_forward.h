@@ -1,12 +1,14 @@
 #pragma once
 
+// Activations by name, and the feed-forward layer that is built around one.
+
 #include <string_view>
 
 #include "ops/layers/affine.h"
 
 namespace netc::ops {
 
-/// One of activation_arg()'s choices.
+/// "gelu", "gelu_tanh", "relu", "silu" or "quick_gelu".
 prim::Map activation_named(std::string_view name);
 Value activate(std::string_view name, Value x);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Normalizations, each with the weights and buffers of its PyTorch module.
+
 #include <string_view>
 
 #include "program/builder.h"
