@@ -38,7 +38,7 @@ target_link_libraries(netc_core PUBLIC netc_dep_fmt netc_dep_json netc_dep_libzi
 # A seed gives the same weights whether or not the CPU can fuse a multiply and an add.
 set_source_files_properties(src/program/fresh_weights.cpp src/program/orthogonal.cpp src/program/random.cpp
                             src/program/vectors.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-set_property(SOURCE src/program/vectors.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
+set_property(SOURCE src/base/tensor.cpp src/program/vectors.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 add_subdirectory(src/kernels)
 
 file(GLOB sources CONFIGURE_DEPENDS src/library/*.cpp)

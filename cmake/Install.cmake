@@ -24,6 +24,8 @@ if(shared_libzip)
   set(private_libraries ${CMAKE_INSTALL_LIBDIR}/netc)
   set_property(TARGET netc APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${private_libraries})
   set_property(TARGET netc_library APPEND PROPERTY INSTALL_RPATH $ORIGIN/netc)
+  # Otherwise CMake makes room for these with empty entries, which search the working directory.
+  set_target_properties(netc netc_library PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
   if(SKBUILD)
     set(private_libraries ${SKBUILD_DATA_DIR}/${private_libraries})
   endif()

@@ -4,16 +4,12 @@
 #include <new>
 
 #include "base/convert_inl.h"
+#include "base/element_size.h"
 
 namespace netc {
 namespace {
 
 constexpr std::align_val_t kCacheLine{64};
-
-template <size_t Size>
-void gather_row(const std::byte* source, Index stride, Index count, std::byte* target) {
-  for (Index i = 0; i < count; ++i) std::memcpy(target + i * Size, source + i * stride * Size, Size);
-}
 
 /// Copies the axes from `axis` on, and returns the end of what it wrote.
 std::byte* gather(const Tensor& tensor, size_t axis, const std::byte* source, std::byte* target) {
@@ -24,13 +20,9 @@ std::byte* gather(const Tensor& tensor, size_t axis, const std::byte* source, st
     for (Index i = 0; i < extent; ++i) target = gather(tensor, axis + 1, source + i * stride * size, target);
     return target;
   }
-  switch (size) {
-    case 1: gather_row<1>(source, stride, extent, target); break;
-    case 2: gather_row<2>(source, stride, extent, target); break;
-    case 4: gather_row<4>(source, stride, extent, target); break;
-    case 8: gather_row<8>(source, stride, extent, target); break;
-    default: gather_row<sizeof(long double)>(source, stride, extent, target);
-  }
+  visit_size(tensor.dtype, [=](auto bytes) {
+    for (Index i = 0; i < extent; ++i) std::memcpy(target + i * bytes, source + i * stride * bytes, bytes);
+  });
   return target + extent * size;
 }
 

@@ -51,16 +51,4 @@ inline std::string_view bytes_of(const Tensor& row_major) {
   return {row_major.as<char>(), static_cast<size_t>(byte_size(row_major.shape, row_major.dtype))};
 }
 
-/// Calls `visit` with the size of an element as a constant, so that its loops compile to plain moves.
-template <class Visit>
-void visit_size(DType dtype, Visit visit) {
-  switch (size_of(dtype)) {
-    case 1: return visit(std::integral_constant<Index, 1>());
-    case 2: return visit(std::integral_constant<Index, 2>());
-    case 4: return visit(std::integral_constant<Index, 4>());
-    case 8: return visit(std::integral_constant<Index, 8>());
-    default: return visit(std::integral_constant<Index, sizeof(long double)>());
-  }
-}
-
 }  // namespace netc

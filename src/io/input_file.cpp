@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <vector>
 
+#include "io/output_file.h"
 #include "io/signals.h"
 
 namespace netc {
@@ -45,9 +45,7 @@ InputFile::Handle InputFile::temporary_copy(ByteSource& stream, Index offset) {
     if (!succeeded) stream.origin.fail_to("copy the stream to a temporary file");
   };
   // std::tmpfile would ignore TMPDIR.
-  std::error_code no_folder;
-  std::string path = std::filesystem::temp_directory_path(no_folder) / ".netc-XXXXXX";
-  if (no_folder) Origin{stream.origin.name, Code::Io}.fail("cannot copy the stream to TMPDIR: {}", no_folder.message());
+  std::string path = temporary_folder(stream.origin) + "/.netc-XXXXXX";
   const int created = mkostemp(path.data(), O_CLOEXEC);
   require(created >= 0 && unlink(path.c_str()) == 0);
   Handle copy(fdopen(created, "w+b"), std::fclose);

@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/wording.h"
+
 namespace netc {
 
 void Origin::fail_to(std::string_view action) const {
@@ -13,13 +15,11 @@ void Origin::fail_to(std::string_view action) const {
 std::string printable(std::string_view text) {
   constexpr size_t kLongest = 200;
   std::string result;
-  for (const char letter : text) {
+  for (const char letter : shortened(text, kLongest)) {
     const auto byte = static_cast<unsigned char>(letter);
-    const bool inside_character = (byte & 0xC0) == 0x80;
-    if (result.size() >= kLongest + (inside_character ? 3 : 0)) return result + "...";
     result += byte < 0x20 || byte == 0x7F ? formatted("\\x{:02x}", byte) : std::string(1, letter);
   }
-  return result;
+  return shortened(result, kLongest);  // Again, since an escape is longer than its byte.
 }
 
 }  // namespace netc

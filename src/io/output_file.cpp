@@ -44,6 +44,13 @@ fs::path follow_links(fs::path path) {
 
 }  // namespace
 
+std::string temporary_folder(const Origin& origin) {
+  std::error_code error;
+  std::string folder = fs::temp_directory_path(error);
+  if (error) Origin{origin.name, Code::Io}.fail("cannot make a temporary file in TMPDIR: {}", error.message());
+  return folder;
+}
+
 bool is_standard_output(const std::string& path) { return descriptor_named(follow_links(path)) == STDOUT_FILENO; }
 
 OutputFile::OutputFile(const std::string& path)
@@ -63,15 +70,12 @@ OutputFile::OutputFile(const std::string& path)
   if (descriptor_ < 0) origin_.fail_to("write the file");
 }
 
-OutputFile::OutputFile(Origin origin, const std::string& folder) : origin_(std::move(origin)) {
-  create_temporary(folder, S_IRUSR | S_IWUSR);
+OutputFile::OutputFile(Origin origin) : origin_(std::move(origin)) {
+  create_temporary(temporary_folder(origin_), S_IRUSR | S_IWUSR);
 }
 
 std::unique_ptr<OutputFile> OutputFile::scratch_for(const OutputFile& output) {
-  std::error_code ignored;
-  const fs::path folder =
-      output.temporary_.empty() ? fs::temp_directory_path(ignored) : fs::path(output.temporary_).parent_path();
-  return std::unique_ptr<OutputFile>(new OutputFile(output.origin_, folder));
+  return std::unique_ptr<OutputFile>(new OutputFile(output.origin_));
 }
 
 void OutputFile::create_temporary(const std::string& folder, mode_t mode) {
@@ -102,6 +106,10 @@ void OutputFile::write(std::string_view bytes) {
 
 void OutputFile::seek(Index offset) {
   if (lseek(descriptor_, offset, SEEK_SET) < 0) origin_.fail_to("write the file");
+}
+
+void OutputFile::truncate(Index size) {
+  if (ftruncate(descriptor_, size) != 0) origin_.fail_to("write the file");
 }
 
 void OutputFile::close() {

@@ -17,7 +17,7 @@ namespace netc {
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);
-  /// A scratch file that is never committed, on the same disk as `output` if that is a file.
+  /// A private file in TMPDIR that is never committed. Its faults are reported as those of `output`.
   static std::unique_ptr<OutputFile> scratch_for(const OutputFile& output);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -31,6 +31,7 @@ class OutputFile {
   [[nodiscard]] bool is_seekable() const { return !temporary_.empty(); }
   /// Moves the place of the next write.
   void seek(Index offset);
+  void truncate(Index size);
 
   /// Reports what the system delayed. With several files, close them all before the first is committed.
   void close();
@@ -40,7 +41,7 @@ class OutputFile {
   [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
 
  private:
-  OutputFile(Origin origin, const std::string& folder);
+  explicit OutputFile(Origin origin);
   void create_temporary(const std::string& folder, mode_t mode);
 
   Origin origin_;
@@ -48,6 +49,9 @@ class OutputFile {
   std::string temporary_;
   int descriptor_ = -1;
 };
+
+/// TMPDIR, or else /tmp. `origin` is the file that needs it.
+std::string temporary_folder(const Origin& origin);
 
 /// "-", /dev/stdout, or a link to it.
 bool is_standard_output(const std::string& path);

@@ -173,5 +173,21 @@ TEST_CASE_METHOD(Folder, "members of an .npz may be written in turns, to a file 
   CHECK(names().size() == (piped ? 3 : 2));
 }
 
+TEST_CASE_METHOD(Folder, "an archive is written over its own members without harming them") {
+  const Index count = GENERATE(0, 1, 200'000);
+  const Tensor rows = ArrayFile(save("x.npy", npy("<f4", {count}, raw(ramp(count))))).open()->read_all();
+  std::vector<ArrayWriter::Member> members;
+  for (const std::string& name : {std::string(5000, 'a'), std::string("größe"), std::string("c")}) {
+    members.push_back({name, DType::Float32, {count}});
+  }
+  ArrayWriter writer("y.npz", members, true);
+  for (const size_t member : {2, 0, 1}) writer.append(member, rows);
+  writer.close();
+  writer.commit();
+  for (const ArrayWriter::Member& member : members) CHECK(read_file("y.npz", member.name) == ramp(count));
+  const std::string bytes = contents("y.npz");
+  CHECK(bytes.rfind("PK\5\6") == bytes.size() - 22);  // Nothing follows the last record.
+}
+
 }  // namespace
 }  // namespace netc::testing

@@ -81,10 +81,9 @@ TEST_CASE_METHOD(Folder, "an inherited descriptor is written where it stands") {
 TEST_CASE_METHOD(Folder, "a full disk is an error that keeps the old output") {
   save("y", "old");
   const bool archive = GENERATE(false, true);
-  // The second is enough for an archive's member, but not for the archive.
-  const rlim_t room = GENERATE(1000, 4128);
+  const rlim_t room = GENERATE(1000, 4127);
   const int status = in_child([=] {
-    const rlimit limit{archive ? room : room - 1, room};
+    const rlimit limit{room, room};
     setrlimit(RLIMIT_FSIZE, &limit);
     return failure_of([=] {
              ArrayWriter writer("y", {{"x", DType::Float32, {1000}}}, archive);
@@ -127,7 +126,7 @@ TEST_CASE_METHOD(Folder, "a large compressed array in Fortran order is unpacked 
     return row;
   };
   CHECK(in_child([&] { return last_row(".") == std::vector<float>{3, 4}; }) == 0);
-  CHECK(in_child([&] { return failure_of([&] { last_row("absent"); }).starts_with("E_IO x.npz[x]: cannot copy"); }) ==
+  CHECK(in_child([&] { return failure_of([&] { last_row("absent"); }).starts_with("E_IO x.npz[x]: cannot make"); }) ==
         0);
   CHECK(names() == Names{"x.npz"});
 }

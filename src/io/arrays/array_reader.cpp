@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/element_size.h"
+
 namespace netc {
 namespace {
 

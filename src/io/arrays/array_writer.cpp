@@ -4,33 +4,29 @@
 
 namespace netc {
 
-ArrayWriter::ArrayWriter(const std::string& path, const std::vector<Member>& members, bool archive)
-    : file_(path), spool_(archive ? OutputFile::scratch_for(file_) : nullptr) {
-  Index start = 0;
-  for (const Member& member : members) {
-    dtypes_.push_back(member.dtype == DType::BFloat16 ? DType::Float32 : member.dtype);
-    entries_.push_back({member.name + ".npy", start, start});
-    write(entries_.back(), format_npy_header(dtypes_.back(), member.shape));
-    start = checked_add(entries_.back().end, byte_size(member.shape, dtypes_.back()));
+ArrayWriter::ArrayWriter(const std::string& path, const std::vector<Member>& members, bool archive) : file_(path) {
+  if (archive) archive_.emplace(file_);
+  for (size_t index = 0; index < members.size(); ++index) {
+    const Member& member = members[index];
+    const DType dtype = dtypes_.emplace_back(member.dtype == DType::BFloat16 ? DType::Float32 : member.dtype);
+    const std::string header = format_npy_header(dtype, member.shape);
+    const Index size = checked_add(std::ssize(header), byte_size(member.shape, dtype));
+    if (archive_) archive_->add_member(member.name + ".npy", size);
+    write(index, header);
   }
 }
 
 void ArrayWriter::append(size_t member, const Tensor& rows) {
-  write(entries_[member], bytes_of(to_row_major(rows, dtypes_[member])));
+  write(member, bytes_of(to_row_major(rows, dtypes_[member])));
 }
 
-void ArrayWriter::write(ZipEntry& entry, std::string_view bytes) {
-  if (spool_) spool_->seek(entry.end);
-  (spool_ ? *spool_ : file_).write(bytes);
-  entry.end = checked_add(entry.end, std::ssize(bytes));
+void ArrayWriter::write(size_t member, std::string_view bytes) {
+  archive_ ? archive_->append(member, bytes) : file_.write(bytes);
 }
 
 void ArrayWriter::close() {
-  if (spool_) {
-    spool_->close();
-    write_zip(file_, spool_->temporary_path(), entries_);
-    spool_.reset();
-  }
+  if (archive_) archive_->finish();
+  archive_.reset();
   file_.close();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,13 +30,11 @@ class ArrayWriter {
   void commit() { file_.commit(); }
 
  private:
-  void write(ZipEntry& entry, std::string_view bytes);
+  void write(size_t member, std::string_view bytes);
 
   OutputFile file_;
-  /// A zip file holds its members one after another, so they gather here first.
-  std::unique_ptr<OutputFile> spool_;
-  std::vector<ZipEntry> entries_;  ///< Where each member's .npy lies in `spool_`, as far as it is written.
-  std::vector<DType> dtypes_;      ///< As written.
+  std::optional<ZipWriter> archive_;
+  std::vector<DType> dtypes_;  ///< Of each member, as written.
 };
 
 }  // namespace netc

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/element_size.h"
 #include "io/input_file.h"
 
 namespace netc {

@@ -68,17 +68,12 @@ struct Bound {
   }
 };
 
-int owner_of(const Program& program, int index) {
-  while (program.weights[index].alias_of >= 0) index = program.weights[index].alias_of;
-  return index;
-}
-
 class Binder {
  public:
   Binder(const WeightsFile& file, const Program& program, const std::vector<bool>& elsewhere)
       : file_(file), program_(program), elsewhere_(elsewhere), used_(file.tensors.size()) {
     for (int index = 0; index < std::ssize(program.weights); ++index) {
-      bound_.push_back({program.weights[index].shape, program.weights[index].dtype, owner_of(program, index)});
+      bound_.push_back({program.weights[index].shape, program.weights[index].dtype, program.stored_weight(index)});
     }
   }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "base/wording.h"
 #include "io/origin.h"
 
 namespace netc {
@@ -89,10 +90,11 @@ struct Section {
 Diagnostic describe(const Section& section, size_t budget, const std::string& path) {
   const size_t count = section.items.size();
   const std::span first(section.items.data(), std::min(count, kNamedInMessage));
-  Diagnostic diagnostic{Code::Weights,
-                        formatted("{} {} {}: {}{}", count, section.title, count == 1 ? "tensor" : "tensors",
-                                  join(first, "; "), count > first.size() ? "; ..." : ""),
-                        path};
+  Diagnostic diagnostic{
+      Code::Weights,
+      formatted("{}: {}{}", count_of(std::ssize(section.items), formatted("{} tensor", section.title)),
+                join(first, "; "), count > first.size() ? "; ..." : ""),
+      path};
   for (size_t index = first.size(), used = diagnostic.message.size(); index < count; ++index) {
     used += section.items[index].size() + kBytesAroundNote;
     diagnostic.notes.push_back({used > budget ? formatted("and {} more", count - index) : section.items[index]});

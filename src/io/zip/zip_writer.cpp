@@ -62,19 +62,40 @@ struct ZipSink {
   }
 };
 
-void write_seekable(OutputFile& file, const std::string& source_path, std::span<const ZipEntry> entries) {
+}  // namespace
+
+ZipWriter::ZipWriter(OutputFile& file)
+    : output_(file),
+      scratch_(file.is_seekable() ? nullptr : OutputFile::scratch_for(file)),
+      file_(scratch_ ? *scratch_ : file) {}
+
+void ZipWriter::add_member(std::string name, Index size) {
+  constexpr Index kRoomForHeader = 256;  // Beside its name, a header has 30 bytes, and 20 more for zip64.
+  const Index start = checked_add(reserved_, kRoomForHeader + std::ssize(name));
+  reserved_ = checked_add(start, size);
+  members_.push_back({std::move(name), start, start});
+}
+
+void ZipWriter::append(size_t member, std::string_view bytes) {
+  file_.seek(members_[member].end);
+  file_.write(bytes);
+  members_[member].end += std::ssize(bytes);
+}
+
+void ZipWriter::make_archive() {
   constexpr std::time_t kFixedTime = 315'705'600;  // In 1980, where zip's calendar begins: equal runs give equal bytes.
-  ZipSink sink{file};
+  file_.seek(0);
+  ZipSink sink{file_};
   zip_source_t* const target = zip_source_function_create(ZipSink::callback, &sink, nullptr);
   std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open_from_source(target, ZIP_TRUNCATE, nullptr), zip_discard);
   const auto require = [&](bool succeeded) {
     if (succeeded) return;
     if (sink.failure) std::rethrow_exception(sink.failure);
-    Origin{file.name(), Code::Io}.fail("cannot write the archive: {}", archive ? zip_strerror(archive.get()) : "");
+    Origin{file_.name(), Code::Io}.fail("cannot write the archive: {}", archive ? zip_strerror(archive.get()) : "");
   };
   require(archive != nullptr);
-  for (const auto& [name, start, end] : entries) {
-    zip_source_t* const data = zip_source_file(archive.get(), source_path.c_str(), start, end - start);
+  for (const auto& [name, start, end] : members_) {
+    zip_source_t* const data = zip_source_file(archive.get(), file_.temporary_path().c_str(), start, end - start);
     require(data != nullptr);
     const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), data, ZIP_FL_ENC_UTF_8);
     require(index >= 0);
@@ -83,18 +104,15 @@ void write_seekable(OutputFile& file, const std::string& source_path, std::span<
   }
   require(zip_close(archive.get()) == 0);
   static_cast<void>(archive.release());  // zip_close has freed it.
+  file_.truncate(sink.size);
 }
 
-}  // namespace
-
-void write_zip(OutputFile& file, const std::string& source_path, std::span<const ZipEntry> entries) {
-  if (file.is_seekable()) return write_seekable(file, source_path, entries);
-  // libzip goes back to each member's header, so a pipe gets a copy of the finished archive.
-  const auto whole = OutputFile::scratch_for(file);
-  write_seekable(*whole, source_path, entries);
-  InputFile archive(whole->temporary_path(), Code::Io);
+void ZipWriter::finish() {
+  make_archive();
+  if (!scratch_) return;
+  InputFile archive(scratch_->temporary_path(), Code::Io);
   for (Index done = 0, size = archive.size().value(); done < size; done += kBlock) {
-    file.write(archive.text_at(done, std::min(kBlock, size - done)));
+    output_.write(archive.text_at(done, std::min(kBlock, size - done)));
   }
 }
 
