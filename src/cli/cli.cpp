@@ -15,9 +15,8 @@ const CommandDef& command_named(std::string_view name) {
   const auto found = std::ranges::find(commands(), name, &CommandDef::name);
   if (found != commands().end()) return *found;
   const auto names = words_in(commands(), &CommandDef::name);
-  throw Failure(Diagnostic{.code = Code::Usage,
-                           .message = formatted("`{}` is not a command{}", name, did_you_mean(name, names)),
-                           .notes = {{"`netc --help` lists the commands", {}, true}}});
+  fail_at({}, Code::Usage, formatted("`{}` is not a command{}", name, did_you_mean(name, names)),
+          "`netc --help` lists the commands");
 }
 
 int dispatch(std::span<const std::string> words, Console& console) {

@@ -30,9 +30,7 @@ void write_weights(const std::string& path, const Model& model, const WeightLoad
   for (int index = 0; index < std::ssize(program.weights); ++index) {
     const WeightDecl& weight = program.weights[index];
     tensors.push_back({canonical_key(program, weight), weight.shape, weight.dtype});
-    tensors.back().load = [&weights, source = weight.alias_of >= 0 ? weight.alias_of : index] {
-      return weights(source);
-    };
+    tensors.back().load = [&weights, source = program.stored_weight(index)] { return weights(source); };
   }
   OutputFile file(path);
   write_safetensors(file, std::move(tensors));

@@ -1,5 +1,6 @@
 #include "cli/help.h"
 
+#include "report/colour.h"
 #include "report/table.h"
 
 namespace netc {
@@ -7,9 +8,7 @@ namespace {
 
 constexpr size_t kHelpColumn = 30;
 
-std::string heading(std::string_view text, bool colour) {
-  return colour ? formatted("\x1b[1m{}\x1b[0m", text) : std::string(text);
-}
+std::string heading(std::string_view text, bool colour) { return painted(text, style::kBold, colour); }
 
 std::string option_line(std::string_view label, std::string_view help) {
   const std::string gap = label.size() + 4 > kHelpColumn ? "\n" + std::string(kHelpColumn, ' ')

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/request.h"
+#include "model/port_flags.h"
 #include "netc/netc.h"
 
 namespace netc {

@@ -9,9 +9,7 @@ namespace netc {
 namespace {
 
 [[noreturn]] void reject(const CommandDef& command, std::string message) {
-  throw Failure(Diagnostic{.code = Code::Usage,
-                           .message = std::move(message),
-                           .notes = {{formatted("`netc {} --help` shows how to use it", command.name), {}, true}}});
+  fail_at({}, Code::Usage, std::move(message), formatted("`netc {} --help` shows how to use it", command.name));
 }
 
 [[noreturn]] void reject_option(const CommandDef& command, std::string_view word) {

@@ -36,6 +36,15 @@ void require_memory(Index floats, std::string_view what) {
   }
 }
 
+std::vector<ValueId> first_readers(const Program& program, const std::vector<int>& uses) {
+  std::vector<ValueId> readers(uses.size(), -1);
+  for (auto id = static_cast<ValueId>(uses.size()); id-- > 0;) {
+    if (uses[id] == 0) continue;
+    for (const ValueId operand : program.instructions[id].operands) readers[operand] = id;
+  }
+  return readers;
+}
+
 /// A lower bound, so that the hopeless is refused before any work.
 Index least_floats(const Program& program, const std::vector<int>& uses, Index examples) {
   Index weights = 0;
@@ -74,18 +83,10 @@ Compiler::Compiler(const Program& program, const WeightLoader& weights, Index ba
       weights_(weights),
       plan_(plan),
       planner_(plan),
-      uses_(program.instructions.size()),
-      reader_(uses_.size(), -1),
+      uses_(use_counts(program)),
+      reader_(first_readers(program, uses_)),
       views_(uses_.size()),
       done_(uses_.size()) {
-  for (const Port& port : program.outputs) ++uses_[port.value];
-  for (auto id = static_cast<ValueId>(uses_.size()); id-- > 0;) {
-    if (uses_[id] == 0) continue;
-    for (const ValueId operand : program.instructions[id].operands) {
-      ++uses_[operand];
-      reader_[operand] = id;
-    }
-  }
   require_memory(least_floats(program, uses_, mixes_samples(program) ? batch : 1), "its weights and its largest value");
   tuning_ = tune(program, uses_, batch, *plan.kernels);
   plan.tile = tuning_.tile;

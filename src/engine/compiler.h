@@ -72,7 +72,7 @@ class Compiler {
   Plan& plan_;
   Planner planner_;
   std::vector<int> uses_;
-  std::vector<ValueId> reader_;  // One of each value's readers, or -1.
+  std::vector<ValueId> reader_;  // Each value's first reader, or -1.
   Tuning tuning_;
   std::vector<std::optional<View>> views_;
   std::vector<bool> done_;

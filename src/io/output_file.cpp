@@ -1,6 +1,7 @@
 #include "io/output_file.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,12 +97,23 @@ OutputFile::~OutputFile() {
   keep_on_signal(temporary_);
 }
 
-void OutputFile::write(std::string_view bytes) {
+bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) origin_.fail_to("write the file");
-    if (written > 0) bytes.remove_prefix(written);
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (errno == EAGAIN) {  // Some CI runners hand their children a non-blocking pipe.
+      pollfd ready{descriptor, POLLOUT, 0};
+      poll(&ready, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
   }
+  return true;
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (!write_all(descriptor_, bytes)) origin_.fail_to("write the file");
 }
 
 void OutputFile::seek(Index offset) {

@@ -53,6 +53,9 @@ class OutputFile {
 /// TMPDIR, or else /tmp. `origin` is the file that needs it.
 std::string temporary_folder(const Origin& origin);
 
+/// If it fails, `errno` says why.
+bool write_all(int descriptor, std::string_view bytes);
+
 /// "-", /dev/stdout, or a link to it.
 bool is_standard_output(const std::string& path);
 

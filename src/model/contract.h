@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lang/script.h"
-#include "model/request.h"
+#include "model/port_flags.h"
 
 namespace netc {
 

@@ -1,11 +1,9 @@
 #include "model/model.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <filesystem>
 
+#include "io/input_file.h"
 #include "io/weights/binding.h"
 #include "model/contract.h"
 #include "model/sidecar.h"
@@ -19,15 +17,12 @@ namespace fs = std::filesystem;
 
 /// It stops just past the longest text that netc takes, so that an endless one is refused too.
 std::string read_text(const std::string& path) {
-  const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(path == "-" ? stdin : std::fopen(path.c_str(), "rb"));
+  InputFile file(path, Code::Io);
   std::string text;
   char block[1 << 14];
-  while (file && text.size() <= kMaxPlanBytes && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    text.append(block, std::fread(block, 1, sizeof block, file.get()));
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    throw Failure(Diagnostic{Code::Io, formatted("cannot read {}: {}", path, std::strerror(errno)), path});
+  for (Index got = sizeof block; got == sizeof block && text.size() <= kMaxPlanBytes;) {
+    got = file.read_at(std::ssize(text), block, sizeof block);
+    text.append(block, got);
   }
   return text;
 }
@@ -129,13 +124,9 @@ WeightLoader Model::load_weights() {
 WeightLoader Model::draw_weights() const {
   if (!request_.seed && !program().weights.empty()) {
     const std::string beside = fs::path(request_.script).replace_extension(".safetensors");
-    throw Failure(
-        Diagnostic{.code = Code::Weights,
-                   .message = "the network has weights, but none were given",
-                   .notes = {{formatted("name a file with --weights{}, or draw random ones with --seed N",
-                                        is_on_disk(request_) ? ", keep one beside the script as " + beside : ""),
-                              {},
-                              true}}});
+    fail_at({}, Code::Weights, "the network has weights, but none were given",
+            formatted("name a file with --weights{}, or draw random ones with --seed N",
+                      is_on_disk(request_) ? ", keep one beside the script as " + beside : ""));
   }
   return fresh_weights(program(), request_.seed.value_or(0));
 }

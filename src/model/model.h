@@ -10,6 +10,7 @@
 #include "graph/resolve.h"
 #include "io/arrays/array_file.h"
 #include "model/ports.h"
+#include "model/request.h"
 #include "pretrained/weights.h"
 
 namespace netc {

@@ -2,154 +2,10 @@
 
 #include <algorithm>
 
+#include "model/port_layers.h"
+
 namespace netc {
 namespace {
-
-using PortList = std::vector<PortFlag>;
-
-std::string_view name_of(const PortFlag& port, Side side) {
-  if (!port.name.empty()) return port.name;
-  return side == Side::Input ? "x" : "output";
-}
-
-PortFlag* find_port(PortList& ports, const PortFlag& wanted, Side side) {
-  const auto found =
-      std::ranges::find(ports, name_of(wanted, side), [&](const PortFlag& port) { return name_of(port, side); });
-  return found == ports.end() ? nullptr : &*found;
-}
-
-std::string names_of(const PortList& ports, Side side) {
-  std::vector<std::string_view> names;
-  for (const PortFlag& port : ports) names.push_back(name_of(port, side));
-  return join(names, ", ");
-}
-
-bool holds_many(std::string_view path) {
-  const std::string extension = extension_of(path);
-  return extension == ".npz" || extension == ".safetensors" || extension == ".onnx";
-}
-
-/// Such a file serves every port, so it declares none.
-bool is_shared_file(const PortFlag& flag) { return flag.name.empty() && holds_many(flag.file); }
-
-bool is_only_a_file(const PortFlag& port) { return port.shape.empty() && !port.file.empty(); }
-
-void override_with(PortFlag& port, const PortFlag& flag) {
-  if (!flag.name.empty()) port.name = flag.name;
-  if (!flag.file.empty()) port.file = flag.file;
-  if (flag.dtype) port.dtype = flag.dtype;
-  if (flag.shape.empty()) return;
-  port.shape = flag.shape;
-  port.origin = flag.origin;
-  port.span = flag.span;
-}
-
-/// One entry a port, which may have been given a shape by one flag and a file by another.
-PortList group_by_name(const PortList& flags, Side side) {
-  PortList ports;
-  for (const PortFlag& flag : flags) {
-    if (is_shared_file(flag)) continue;
-    PortFlag* port = find_port(ports, flag, side);
-    if (port == nullptr) {
-      ports.push_back(flag);
-      continue;
-    }
-    const bool two_files = !port->file.empty() && !flag.file.empty();
-    if (two_files || (!port->shape.empty() && !flag.shape.empty())) {
-      fail(flag.span.line > 0 ? Code::Schema : Code::Usage,
-           "{} gives `{}` a second {}; to have several ports, name them: {} NAME=VALUE", flag.origin,
-           name_of(flag, side), two_files ? "file" : "shape", flag_of(side));
-    }
-    override_with(*port, flag);
-  }
-  return ports;
-}
-
-void merge_layer(PortList& ports, PortList layer, Side side) {
-  // A network's only port needs its name in just one place.
-  if (ports.size() == 1 && layer.size() == 1 && (ports[0].name.empty() || layer[0].name.empty())) {
-    return override_with(ports[0], layer[0]);
-  }
-  // The first input is where a script starts, so merely naming files must not change the order.
-  const bool declares_all = std::ranges::all_of(ports, [&](const PortFlag& port) {
-    const PortFlag* again = find_port(layer, port, side);
-    return again != nullptr && !is_only_a_file(*again);
-  });
-  PortList merged = declares_all ? PortList{} : ports;
-  for (const PortFlag& flag : layer) {
-    if (PortFlag* port = find_port(ports, flag, side)) {
-      override_with(declares_all ? merged.emplace_back(*port) : *find_port(merged, flag, side), flag);
-    } else if (flag.name.empty() && is_only_a_file(flag) && ports.size() > 1) {
-      fail(Code::Usage, "{} could be any of {}: write {} NAME={}, or use one .npz for all", flag.origin,
-           names_of(ports, side), flag_of(side), flag.file);
-    } else {
-      merged.push_back(flag);
-    }
-  }
-  ports = std::move(merged);
-}
-
-PortList merge(std::span<const PortFlags> layers, Side side) {
-  PortList ports;
-  for (const PortFlags& layer : layers) {
-    merge_layer(ports, group_by_name(side == Side::Input ? layer.inputs : layer.outputs, side), side);
-  }
-  return ports;
-}
-
-/// An archive's only array serves a lone port whatever its name, since `np.savez(file, x)` calls it arr_0.
-std::shared_ptr<ArrayReader> open_member(const ArrayFile& file, const PortFlag& port, bool takes_any) {
-  const std::string name(name_of(port, Side::Input));
-  if (!file.is_archive() || std::ranges::count(file.members(), name) > 0) return file.open(name);
-  return takes_any && file.members().size() == 1 ? file.open(file.members()[0]) : nullptr;
-}
-
-[[noreturn]] void reject_archive(const std::string& path, const ArrayFile& file, const PortFlag& port) {
-  fail(Code::Data, "{} has no array for the input `{}`: it holds {}", path, name_of(port, Side::Input),
-       file.members().empty() ? "nothing" : join(file.members(), ", "));
-}
-
-/// With no ports declared, an archive's arrays are the ports.
-void declare_members(const ArrayFile& file, PortList& ports) {
-  for (const std::string& member : file.members()) {
-    ports.push_back({.name = file.members().size() == 1 && member == "arr_0" ? "" : member});
-  }
-}
-
-std::vector<std::shared_ptr<ArrayReader>> open_inputs(PortList& ports, const PortList& flags) {
-  std::vector<std::pair<std::string, ArrayFile>> archives;
-  const bool declared = !ports.empty();
-  for (const PortFlag& flag : flags) {
-    if (!is_shared_file(flag)) continue;
-    archives.emplace_back(flag.file, ArrayFile(flag.file));
-    if (!declared) declare_members(archives.back().second, ports);
-  }
-  if (ports.empty()) ports.emplace_back();
-
-  std::vector<std::shared_ptr<ArrayReader>> data;
-  std::vector<bool> used(archives.size());
-  for (const PortFlag& port : ports) {
-    auto& reader = data.emplace_back();
-    if (!port.file.empty()) {
-      const ArrayFile file(port.file);
-      reader = open_member(file, port, true);
-      if (!reader) reject_archive(port.file, file, port);
-      continue;
-    }
-    for (size_t i = 0; i < archives.size(); ++i) {
-      const auto member = open_member(archives[i].second, port, ports.size() == 1);
-      if (!member) continue;
-      if (reader) fail(Code::Usage, "both {} and {} could be one input", reader->name(), member->name());
-      reader = member;
-      used[i] = true;
-    }
-    if (!reader && !archives.empty()) reject_archive(archives[0].first, archives[0].second, port);
-  }
-  for (size_t i = 0; i < archives.size(); ++i) {
-    if (!used[i]) fail(Code::Usage, "no input takes its data from {}", archives[i].first);
-  }
-  return data;
-}
 
 /// Gives letters their sizes, and ports their shapes.
 class ShapeSettler {
@@ -242,25 +98,6 @@ void share_batch(Ports& ports) {
   if (concrete != inputs.end()) fix_batch(ports.contract, *ports.rows);
 }
 
-std::vector<Destination> destinations_of(const PortList& ports, const PortList& flags) {
-  std::vector<Destination> destinations;
-  const auto add = [&](const std::string& path, int output) {
-    auto found = std::ranges::find(destinations, path, &Destination::path);
-    if (found == destinations.end()) found = destinations.insert(found, {path});
-    if (std::ranges::count(found->outputs, output) == 0) found->outputs.push_back(output);
-    if (found->outputs.size() > 1 && !holds_many(path)) {
-      fail(Code::Usage, "{} cannot hold two outputs: give each its own file, or use an .npz", path);
-    }
-  };
-  for (int output = 0; output < std::ssize(ports); ++output) {
-    if (!ports[output].file.empty()) add(ports[output].file, output);
-    for (const PortFlag& flag : flags) {
-      if (is_shared_file(flag)) add(flag.file, output);
-    }
-  }
-  return destinations;
-}
-
 }  // namespace
 
 void fix_batch(Contract& contract, Index rows) {
@@ -272,8 +109,8 @@ void fix_batch(Contract& contract, Index rows) {
 }
 
 Ports settle_ports(std::span<const PortFlags> layers, const std::string& script_name) {
-  PortList inputs = merge(layers, Side::Input);
-  PortList outputs = merge(layers, Side::Output);
+  PortList inputs = merge_layers(layers, Side::Input);
+  PortList outputs = merge_layers(layers, Side::Output);
   if (outputs.empty()) outputs.emplace_back();
 
   Ports ports;

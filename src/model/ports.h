@@ -9,15 +9,9 @@
 #include <vector>
 
 #include "graph/resolve.h"
-#include "io/arrays/array_file.h"
-#include "model/request.h"
+#include "model/port_files.h"
 
 namespace netc {
-
-struct Destination {
-  std::string path;
-  std::vector<int> outputs;  ///< Into Program::outputs. One, unless the file is an .npz, a .safetensors or an .onnx.
-};
 
 struct Ports {
   Contract contract;
@@ -27,8 +21,7 @@ struct Ports {
   std::vector<Destination> destinations;
 };
 
-/// Each layer overrides those before it, port by port, and only the last has files. It opens the input files, and holds
-/// them to their shapes.
+/// Only the last layer has files. It opens the input files, and holds them to their shapes.
 Ports settle_ports(std::span<const PortFlags> layers, const std::string& script_name);
 
 /// Replaces B on every port.

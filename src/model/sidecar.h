@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/request.h"
+#include "model/port_flags.h"
 
 namespace netc {
 

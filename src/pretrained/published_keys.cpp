@@ -32,10 +32,10 @@ bool is_never_read(std::string_view key) {
 /// Which weights the outputs depend on.
 std::vector<bool> weights_in_use(const Program& program) {
   std::vector<bool> used(program.weights.size());
-  const std::vector<bool> needed = needed_values(program);
-  for (std::size_t value = 0; value < needed.size(); ++value) {
+  const std::vector<int> uses = use_counts(program);
+  for (std::size_t value = 0; value < uses.size(); ++value) {
     const auto* weight = std::get_if<prim::Weight>(&program.instructions[value].primitive);
-    if (weight != nullptr && needed[value]) used[weight->index] = true;
+    if (weight != nullptr && uses[value] > 0) used[weight->index] = true;
   }
   return used;
 }

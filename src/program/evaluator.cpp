@@ -231,9 +231,9 @@ std::vector<Array> evaluate(const Program& program, const WeightLoader& weights,
   const Index batch = inputs.empty() ? 1 : inputs[0].shape[0] / program.type(program.inputs[0].value).shape[0];
   std::vector<Array> values;
   values.reserve(program.instructions.size());
-  const std::vector<bool> needed = needed_values(program);
+  const std::vector<int> uses = use_counts(program);
   for (const Instruction& instruction : program.instructions) {
-    if (!needed[values.size()]) {
+    if (uses[values.size()] == 0) {
       values.emplace_back();
     } else if (const auto* input = std::get_if<prim::Input>(&instruction.primitive)) {
       values.push_back(inputs[input->port]);

@@ -4,14 +4,14 @@
 
 namespace netc {
 
-std::vector<bool> needed_values(const Program& program) {
-  std::vector<bool> needed(program.instructions.size());
-  for (const Port& port : program.outputs) needed[port.value] = true;
-  for (std::size_t value = needed.size(); value-- > 0;) {
-    if (!needed[value]) continue;
-    for (const ValueId operand : program.instructions[value].operands) needed[operand] = true;
+std::vector<int> use_counts(const Program& program) {
+  std::vector<int> uses(program.instructions.size());
+  for (const Port& port : program.outputs) ++uses[port.value];
+  for (std::size_t value = uses.size(); value-- > 0;) {
+    if (uses[value] == 0) continue;
+    for (const ValueId operand : program.instructions[value].operands) ++uses[operand];
   }
-  return needed;
+  return uses;
 }
 
 bool mixes_samples(const Program& program) {

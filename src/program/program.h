@@ -63,8 +63,8 @@ struct Program {
 /// caller then rounds to the declared one. Callers drop each tensor when done with it, so few are in memory at once.
 using WeightLoader = std::function<Tensor(int index)>;
 
-/// For each instruction, whether an output depends on it.
-std::vector<bool> needed_values(const Program& program);
+/// For each value, how many outputs and needed instructions read it. One with none need not be computed.
+std::vector<int> use_counts(const Program& program);
 
 /// Whether an example's result depends on the others in its batch: an input has k > 1, or axis 0 is reduced.
 bool mixes_samples(const Program& program);

@@ -28,6 +28,22 @@ TEST_CASE("a full standard output is an error") {
   CHECK(has(outcome.err, "cannot write to standard output"));
 }
 
+TEST_CASE("a pipe that does not block gets all of a result") {
+  const Folder folder;
+  const std::string array = "netc bench -e 'relu()' -i 1000,1000 --seconds 0 -o - 2>/dev/null";
+  const std::string command = GENERATE_COPY(kLongSummary, array);
+  // dd leaves its flag on the pipe, which netc shares.
+  const Outcome outcome =
+      shell("{ dd if=/dev/null oflag=nonblock status=none; " + command + "; } | { sleep 0.2; wc -c; }");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.out == shell(command + " | wc -c").out);
+}
+
+TEST_CASE("a result can go to a shell's process substitution") {
+  const std::string command = "netc bench -e 'relu()' -i 2,3 --seconds 0 -o /proc/self/fd/3 3>&1 >/dev/null | wc -c";
+  CHECK(shell(command).out == "152\n");
+}
+
 TEST_CASE("with --format json, any failure is one JSON object") {
   const std::string command = GENERATE("summarize", "run", "bench", "check", "diff", "ops", "init", "export");
   const std::string fault = GENERATE("--frobnicate", "absent.net");

@@ -161,11 +161,11 @@ Name batch_size(Graph& graph, const Program& program) {
 Names add_instructions(Graph& graph, const Program& program, const WeightLoader& weights) {
   const Name batch = batch_size(graph, program);
   const auto loader = std::make_shared<const WeightLoader>(weights);
-  const std::vector<bool> needed = needed_values(program);
-  Names names(needed.size());
+  const std::vector<int> uses = use_counts(program);
+  Names names(uses.size());
   std::unordered_map<int, Name> weight_names;  // Tied weights are read by several instructions.
   for (size_t value = 0; value < names.size(); ++value) {
-    if (!needed[value]) continue;
+    if (uses[value] == 0) continue;
     const Instruction& instruction = program.instructions[value];
     const auto* const weight = std::get_if<prim::Weight>(&instruction.primitive);
     Name& name = weight != nullptr ? weight_names[weight->index] : names[value];

@@ -1,4 +1,4 @@
-#include "model/request.h"
+#include "model/port_flags.h"
 
 #include <algorithm>
 #include <array>
@@ -6,6 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "base/number.h"
+#include "graph/graph.h"
 
 namespace netc {
 namespace {
@@ -31,13 +32,11 @@ bool is_file(Side side, std::string_view value) {
 
 [[noreturn]] void reject_port(Side side, std::string_view text, std::string_view reason) {
   const std::string_view flag = flag_of(side);
-  std::string forms = formatted(
+  const std::string forms = formatted(
       "{} takes [NAME=]VALUE, where VALUE is a shape (B,32 or '[B, 32]' or B,T:int64), "
       "or a file (.npy, .npz, - or a path under /dev){}",
       flag, side == Side::Output ? "; or the bare name of an output" : "");
-  throw Failure(Diagnostic{.code = Code::Usage,
-                           .message = formatted("cannot read {} `{}`: {}", flag, text, reason),
-                           .notes = {{std::move(forms), {}, true}}});
+  fail_at({}, Code::Usage, formatted("cannot read {} `{}`: {}", flag, text, reason), forms);
 }
 
 std::optional<AxisText> parse_axis(std::string_view text, bool is_first) {
@@ -91,6 +90,16 @@ std::string extension_of(std::string_view path) {
 
 bool is_stream(std::string_view path) {
   return path == "-" || path.starts_with("/dev/") || path.starts_with("/proc/self/fd/");
+}
+
+std::string_view name_of(const PortFlag& port, Side side) {
+  if (!port.name.empty()) return port.name;
+  return side == Side::Input ? kDefaultInput : kDefaultOutput;
+}
+
+bool holds_many(std::string_view path) {
+  const std::string extension = extension_of(path);
+  return extension == ".npz" || extension == ".safetensors" || extension == ".onnx";
 }
 
 NamedValue split_name(std::string_view text) {
