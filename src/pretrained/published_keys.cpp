@@ -58,8 +58,9 @@ WeightsFile with_node_keys(WeightsFile file, const Program& program, int node, c
     }
     const auto found = keys.find(key);
     if (found != keys.end()) tensor.key = found->second;
-    if (found != keys.end() || (modules.contains(module_of(key)) && !is_never_read(key)))
+    if (found != keys.end() || (modules.contains(module_of(key)) && !is_never_read(key))) {
       kept.push_back(std::move(tensor));
+    }
   }
   file.tensors = std::move(kept);
   return file;

@@ -31,8 +31,9 @@ TEST_CASE("a product that is folded in bands is the evaluator's") {
   const Array expected = evaluate(program, weights, {})[0];
   const Array folded = to_array(fold(program, weights, product.id));
   REQUIRE(folded.shape == expected.shape);
-  for (std::size_t i = 0; i < expected.values.size(); ++i)
+  for (std::size_t i = 0; i < expected.values.size(); ++i) {
     CHECK(std::abs(folded.values[i] - expected.values[i]) < 1e-5);
+  }
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ def check(netc: str, script: Path, folder: Path) -> bool:
     subprocess.check_output([netc, "init", script, "--seed", "1", "-o", folder / "fresh.safetensors"])
     outputs = {name: tuple(port["shape"]) for name, port in summary["outputs"].items()}
     model = hndl.torch.network(
-        script.read_text(),
+        script.read_text().replace(" / ", "; "),  # HNDL has only the second separator.
         input_shape={name: tuple(port["shape"]) for name, port in summary["inputs"].items()},
         input_dtype={name: port["dtype"] for name, port in summary["inputs"].items()},
         output_shape=outputs.get("output", outputs),

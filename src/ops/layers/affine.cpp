@@ -53,8 +53,9 @@ Affine declare_affine(Builder& b, std::string_view name, const Shape& shape, con
                               style.equalized ? Initializer::normal(1) : uniform);
   if (style.equalized) affine.gain = b.scalar(bound, b.dtype());
   if (style.spectral_norm) affine.gain = inverse_spectral_norm(b, affine.weight, output_axis);
-  if (style.bias)
+  if (style.bias) {
     affine.bias = b.parameter("bias", {shape[output_axis] * groups}, style.equalized ? Initializer::zeros() : uniform);
+  }
   return affine;
 }
 
