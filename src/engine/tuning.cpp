@@ -7,6 +7,8 @@
 #include <ranges>
 #include <set>
 
+#include "engine/rounding.h"
+
 namespace netc::engine {
 namespace {
 
@@ -14,9 +16,6 @@ constexpr std::array kLayouts{kChannels, kBatch, kWidth};
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kStepCycles = 120;
 constexpr double kMostTileFloats = 4 << 20;  // For a step's operands, unless one example needs more.
-/// Winograd tiles of 7x7 and 8x8 err by 1e-5 of the largest output, five times as much as smaller ones, and each later
-/// layer may amplify that. Kept to this many last 2-D convolutions, they stay within half of the tolerance of 1e-4.
-constexpr Index kLastLayers = 18;
 
 /// An instruction that does work on each tile. Sizes are those of one example.
 struct Work {
@@ -51,14 +50,11 @@ Work describe(const Program& program, ValueId id) {
 
 std::vector<Work> list_work(const Program& program, const std::vector<int>& uses) {
   std::vector<Work> work;
+  const std::vector<bool> tolerant = may_round_more(program, uses);
   for (ValueId id = 0; id < std::ssize(program.instructions); ++id) {
     const Instruction& instruction = program.instructions[id];
     const bool computes = instruction.type.batched && !instruction.operands.empty() && !is_view(instruction.primitive);
-    if (uses[id] > 0 && computes) work.push_back(describe(program, id));
-  }
-  Index later = 0;
-  for (Work& item : std::views::reverse(work)) {
-    if (item.layer && item.layer->rows[0].window.taps > 1) item.may_round_more = later++ < kLastLayers;
+    if (uses[id] > 0 && computes) work.emplace_back(describe(program, id)).may_round_more = tolerant[id];
   }
   for (const Port& port : program.outputs) {  // Each may need a copy.
     if (work.empty() || work.back().id != port.value) {

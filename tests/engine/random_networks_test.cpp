@@ -180,6 +180,14 @@ TEST_CASE("convolutions that are large enough for Winograd agree, and keep NaN a
   }
 }
 
+TEST_CASE("large sums before a function that saturates keep the tolerance") {
+  Trial t(0);
+  const prim::Conv same{{1, 1}, {1, 1}, {1, 1}};
+  const Value hidden = convolve(t, t.input({3, 48, 48}, 0, 32), 32, same, {3, 3});
+  const Value sums = convolve(t, t.builder.map(Function::Clamp, hidden, 0, kInfinity), 32, same, {3, 3});
+  t.check(t.builder.map({Function::Tanh}, {sums}), 1);
+}
+
 TEST_CASE("a deep stack, which amplifies rounding errors, keeps the tolerance") {
   Trial t(0);
   Value x = t.input({16, 24, 24});
