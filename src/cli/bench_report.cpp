@@ -51,8 +51,8 @@ void add_profile(std::string& text, Json& document, const Job& job, const std::v
 int report_bench(const Job& job, const Timing& timing, const Options& options, const Console& console) {
   const double per_second = static_cast<double>(job.examples()) * 1e6 / timing.median_us;
   const double rate = gigaflops(static_cast<double>(job.network().macs()), job, timing.median_us);
-  std::string text = formatted("Batch {} on {} thread{}, {}: {} runs\n", job.examples(), timing.threads,
-                               timing.threads == 1 ? "" : "s", timing.isa, timing.runs);
+  std::string text = formatted("Batch {} on {}, {}: {} runs\n", job.examples(), count_of(timing.threads, "thread"),
+                               timing.isa, timing.runs);
   text += formatted("Latency: median {}, min {}, p99 {}\n", duration_text(timing.median_us),
                     duration_text(timing.min_us), duration_text(timing.p99_us));
   text += formatted("Throughput: {} examples/s, {:.1f} GFLOP/s\n",

@@ -68,8 +68,9 @@ class Converter {
  private:
   /// Without better help, it says what the argument is for.
   [[noreturn]] void must_be(std::string_view wanted, std::string_view found, std::string help) const {
-    if (help.empty())
+    if (help.empty()) {
       help = arg_.choices.empty() ? formatted("`{}`: {}", arg_.name, arg_.help) : "it must be " + arg_.range_text();
+    }
     fail_at(span_, Code::Argument, formatted("`{}` must be {}, not {}", arg_.name, wanted, found), help);
   }
 

@@ -45,7 +45,7 @@ void name_variadic_inputs(std::vector<Given>& given, std::string_view prefix, No
             formatted("name each of them, with no list around them: `{}(a, b)`", node.op->name));
   }
   const std::optional<Given> stated = take_keyword(given, kInputCount);
-  if (stated && !(stated->value.holds(Expr::Integer) && stated->value.literal->integer == count)) {
+  if (stated && (!stated->value.holds(Expr::Integer) || stated->value.literal->integer != count)) {
     fail_at(stated->written->span, Code::Binding, formatted("`input_count` must be {}, the number of tensors", count));
   }
   for (Index i = 0; i < count; ++i) node.inputs.push_back({formatted("{}{}", prefix, i), -1});

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "graph/draft.h"
+#include "graph/graph.h"
 #include "graph/operand.h"
+#include "graph/signature.h"
 
 namespace netc {
 

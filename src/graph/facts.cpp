@@ -21,8 +21,9 @@ void advise_on_rank(const Node& node, bool has_too_many, Diagnostic& error) {
     error.help("`shape` leaves out the batch axis, which the rank counts");
     return;
   }
-  if (node.op->shape.find('[') != std::string_view::npos)
+  if (node.op->shape.find('[') != std::string_view::npos) {
     error.help(formatted("`{}` maps {}", node.op->name, node.op->shape));
+  }
   error.help(has_too_many ? "`flatten`, `global_avg_pool` and `mean` give fewer axes"
                           : "a declared shape starts with the batch, as in `B,3,32,32`, and `reshape` gives more axes");
 }

@@ -102,8 +102,9 @@ void report_open_shapes(const Facts& facts) {
     const Node& at = graph.nodes[node];
     const auto open = std::ranges::find_if(at.outputs, unresolved);
     if (open == at.outputs.end() || std::ranges::any_of(at.inputs, unresolved)) continue;
-    if (facts.draft.diagnostics.wants(Code::Ambiguous, at.span))
+    if (facts.draft.diagnostics.wants(Code::Ambiguous, at.span)) {
       facts.draft.report(open_shape(node, open->tensor, facts), node);
+    }
   }
 }
 

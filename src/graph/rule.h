@@ -5,7 +5,6 @@
 // A contradiction throws, and the solver adds the call's place and where each value came from.
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -65,8 +65,9 @@ std::string_view advice_after_name(std::string_view name, const Token& token, co
   if (token.is(":")) return "a name has no type, and takes its value with `=`: `bias=False`, `WIDTH = 64`";
   if (!token.is(".")) return {};
   if (name == "self") return R"(there is no `self`: write `h = linear(64, name="fc")`)";
-  if (is_one_of(name, "torch nn F np tf"))
+  if (is_one_of(name, "torch nn F np tf")) {
     return R"(there are no modules: a choice is a string, as in `cast("int64")`)";
+  }
   return next.text == "shape" ? "arguments leave out the batch axis, and shapes are inferred: `reshape(4, -1)`" : "";
 }
 

@@ -47,7 +47,7 @@ OpDef concat_op() {
           "input. `chunk` takes it apart again.",
       .shape = "x* -> out",
       .shape_note = "The result's extent on `axis` is the sum of the inputs'. Other extents are equal.",
-      .args = {arg::integer("input_count", "How many inputs. A call fills it in.").at_least(2),
+      .args = {arg::integer(kInputCount, "How many inputs. A call fills it in.").at_least(2),
                arg::integer("axis", "The axis. The batch is axis 0.").at_least(0).or_else(1)},
       .rule = concat_rule,
       .moves_batch = true,

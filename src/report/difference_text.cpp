@@ -42,6 +42,7 @@ Line whole_node(Mark mark, const Graph& graph, const Node& node, std::string_vie
 
 std::vector<Line> lines_of(const Difference& difference, std::string_view arrow) {
   std::vector<Line> lines;
+  lines.reserve(difference.ports.size() + difference.nodes.size());
   for (const FieldChange& port : difference.ports) {
     lines.push_back(port.before.empty()  ? Line{kAdded, port.field, port.after}
                     : port.after.empty() ? Line{kRemoved, port.field, port.before}
