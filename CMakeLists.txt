@@ -60,6 +60,7 @@ add_library(netc_library SHARED)
 add_library(netc::netc ALIAS netc_library)
 target_link_libraries(netc_library PRIVATE netc_api)
 target_include_directories(netc_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(netc_library PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_compile_features(netc_library PUBLIC cxx_std_20)
 set_target_properties(netc_library PROPERTIES OUTPUT_NAME netc EXPORT_NAME netc VERSION ${PROJECT_VERSION}
                                               SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -8,7 +8,7 @@
 namespace netc {
 
 struct Internals {
-  static Model& model_of(const Network& network);
+  [[gnu::visibility("hidden")]] static Model& model_of(const Network& network);
 };
 
 /// A malformed option is a Failure with E_USAGE.
