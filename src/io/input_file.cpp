@@ -51,8 +51,9 @@ InputFile::Handle InputFile::temporary_copy(ByteSource& stream, Index offset) {
   Handle copy(fdopen(created, "w+b"), std::fclose);
   require(copy != nullptr);
   std::vector<char> block(kBlock);
-  for (; const size_t got = stream.read_at(offset, block.data(), kBlock); offset += static_cast<Index>(got)) {
-    require(std::fwrite(block.data(), 1, got, copy.get()) == got);
+  for (Index got = kBlock; got == kBlock; offset += got) {
+    got = stream.read_at(offset, block.data(), kBlock);
+    require(std::fwrite(block.data(), 1, got, copy.get()) == static_cast<size_t>(got));
   }
   require(std::fflush(copy.get()) == 0);
   stream.verify();
