@@ -22,7 +22,7 @@ void add_port(PortFlags& flags, Side side, const std::string& name, const Json& 
   flags.add_port(side, text);
 }
 
-const Json& field(const Json& object, const std::string& key) {
+const Json& field(const Json& object, std::string_view key) {
   static const Json absent;
   return object.contains(key) ? object[key] : absent;
 }

@@ -28,11 +28,9 @@ TOLERANCES = {"float32": 1e-4, "float16": 1e-2, "bfloat16": 8e-2}
 
 
 class Network:
-    """Writes the script, its weights and an input into `folder`. `dtype` is the input's, and `precision` netc's --dtype."""
+    """Writes the script, its weights and an input of `dtype` into `folder`. `precision` is netc's --dtype."""
 
-    def __init__(
-        self, netc: Path, folder: Path, script: str, shape: list[int], dtype: str = "float32", precision: str = "float32"
-    ) -> None:
+    def __init__(self, netc: Path, folder: Path, script: str, shape: list[int], dtype: str, precision: str) -> None:
         self.netc, self.folder, self.precision = netc, folder, precision
         random = np.random.default_rng(0)
         values = random.integers(0, 100, shape) if dtype == "int64" else random.standard_normal(shape)
@@ -42,7 +40,7 @@ class Network:
         summary = self.call("summarize")
         self.macs = summary["macs"] * shape[0]
         output = summary["outputs"]["output"]["shape"]
-        self.ports = {"input_shape": ("B", *shape[1:]), "output_shape": ("B", *output[1:])}
+        self.ports: dict[str, Any] = {"input_shape": ("B", *shape[1:]), "output_shape": ("B", *output[1:])}
         self.script = script
         self.model = self.build("float32")
         for parameter in self.model.parameters():  # Some start at zero, and would hide a wrong result.
@@ -59,8 +57,9 @@ class Network:
 
     def build(self, precision: str) -> Any:
         input_dtype = precision if self.x.dtype == np.float32 else str(self.x.dtype)
-        settings = {"dtype": precision, "input_dtype": input_dtype, "device": "cpu", "initialization_seed": 0}
-        return network(self.script, **self.ports, **settings).eval()
+        return network(
+            self.script, **self.ports, dtype=precision, input_dtype=input_dtype, device="cpu", initialization_seed=0
+        ).eval()
 
     def call(self, command: str, *options: str) -> Any:
         words = [str(self.netc), command, "model.net", "--input", "x.npy", "--format=json", *options]

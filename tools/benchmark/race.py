@@ -81,7 +81,7 @@ def main() -> int:
             net = Network(args.netc.resolve(), Path(folder), precision=args.dtype, **fields)
             return race(args, net), net.macs
 
-    call_cost = {} if args.whole_calls else measure(script="relu()", shape=[1, 1])[0] | {"netc": 0}
+    call_cost = {} if args.whole_calls else measure(script="relu()", shape=[1, 1], dtype="float32")[0] | {"netc": 0}
     columns = [*args.peers, "netc"]
     print("| network |", " | ".join(f"{name}, µs" for name in columns), "| ratio | netc, GFLOP/s |")
     print("| --- |" + " ---: |" * (len(columns) + 2))
