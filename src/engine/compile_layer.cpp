@@ -4,6 +4,7 @@
 
 #include "engine/compiler.h"
 #include "engine/layers/pairs.h"
+#include "engine/layers/triples.h"
 #include "program/functions.h"
 
 namespace netc::engine {
@@ -207,6 +208,10 @@ View Compiler::emit_layer(ValueId id, Layer layer) {
       conv.in = {{direct_input(*image, conv.shape, lanes)}};
       if (lanes == kChannels && conv.shape.is_depthwise()) {
         emit_depthwise(planner_, conv);
+        continue;
+      }
+      if (method.by_triples && conv.out.is_dense(lanes_along(kChannels, 4))) {
+        emit_triples(planner_, conv);
         continue;
       }
       if (layer.rows.size() * layer.columns.size() == 1) conv.activation = fuse_activation(conv.shape, lanes);

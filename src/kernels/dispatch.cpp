@@ -12,6 +12,7 @@ extern const Kernels kKernels;
 }
 namespace avx512 {
 extern const Kernels kKernels;
+extern const Triples kTriples;
 const float* pair_product(const Product& p);
 }  // namespace avx512
 
@@ -22,15 +23,16 @@ std::vector<const Kernels*> available() {
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
                           __builtin_cpu_supports("avx512cd");
-  // On AMD's processors a dot product of pairs takes the time of one multiply-add. It has been timed on no others.
-  const bool gains_by_pairs = __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
-  static const Kernels with_pairs = [] {
+  // AMD's processors have adders beside their multiply-add units, and take a dot product of pairs in the time of one
+  // multiply-add. Neither way of multiplying has been timed on others.
+  static const Kernels for_amd = [] {
     Kernels extended = avx512::kKernels;
-    extended.pair_product = avx512::pair_product;
+    extended.triples = &avx512::kTriples;
+    if (__builtin_cpu_supports("avx512bf16")) extended.pair_product = avx512::pair_product;
     return extended;
   }();
   std::vector<const Kernels*> found;
-  if (has_avx512) found.push_back(gains_by_pairs ? &with_pairs : &avx512::kKernels);
+  if (has_avx512) found.push_back(__builtin_cpu_is("amd") ? &for_amd : &avx512::kKernels);
   if (has_avx2) found.push_back(&avx2::kKernels);
   found.push_back(&baseline::kKernels);
   return found;

@@ -46,6 +46,17 @@ struct Tap {
   Index scalar, vector, depth;
 };
 
+/// How a product by triples is finished: see kernels/triples.cpp.
+struct Balance {
+  /// Each row is followed by these floats. `kIsExtreme` is not zero if the row must be summed plainly.
+  enum RowFact : std::uint8_t { kExcess, kScale, kIsExtreme, kRowFacts };
+  Index depth;
+  const float* column_excess;
+  const float* column_scales;
+  bool is_plain;      ///< If so, terms are summed one by one, and leave no excess.
+  bool is_last_part;  ///< Of the sum.
+};
+
 /// One side of a product: its rows, or its columns.
 struct Factor {
   const float* data;
@@ -71,6 +82,7 @@ struct Product {
   Index upcoming_count = 0;
   Index upcoming_step = 0;            ///< The floats to fetch with each term of each tile. At most two cache lines.
   const Stage* activation = nullptr;  ///< After the epilogue, and only for one column. See is_common_activation.
+  const Balance* balance = nullptr;   ///< Only for Triples::product.
 };
 
 /// Returns how far it got in Product::upcoming.
@@ -205,6 +217,21 @@ struct TileRow {
   const Index* columns;
 };
 
+/// Products in which three terms take two multiplications.
+struct Triples {
+  static constexpr Index kPanelVectors = 3;
+  static constexpr Index kTileRows = 6;
+
+  /// Multiplies each row of a panel of weights by its factor, and divides each column by its scale. It returns whether
+  /// they are then even enough in size for triples.
+  bool (*balance_panel)(float* panel, Index depth, Index width, const float* factors, float* excess, float* scales);
+  /// Multiplies each column of the inputs by its factor, and divides each row by its scale. `partners` has, for the
+  /// first column of each triple, the factor of the second, and otherwise zero.
+  void (*balance_rows)(const float* in, Index rows, Index depth, const float* factors, const float* partners,
+                       float* out, Index out_stride);
+  ProductKernel product;
+};
+
 struct Kernels {
   const char* name;
   Index lanes;
@@ -216,6 +243,7 @@ struct Kernels {
   ProductKernel float16_product;  ///< The columns have elements of that type, and their offsets count those.
   ProductKernel bfloat16_product;
   ProductKernel pair_product;  ///< Each float of both factors is two bfloat16 values.
+  const Triples* triples;
   void (*depthwise)(const Depthwise&);
   void (*map)(const Map&);
   void (*transpose)(const Transpose&);

@@ -19,6 +19,8 @@ constexpr Index tile_rows(Index columns) {
 struct FloatTerms {
   using Element = float;
   static constexpr bool kActivates = true;
+  static constexpr bool kByTriples = false;
+  static constexpr Index kMostColumns = kPanelVectors;
   static constexpr Index most_rows(Index columns) { return tile_rows(columns); }
   NETC_INLINE static Vec read(const float* from) { return load(from); }
   NETC_INLINE static Vec add(Vec x, Vec y, Vec sum) { return multiply_add(x, y, sum); }
@@ -29,6 +31,12 @@ struct Prefetch {
   const float* next;
   const float* end;
   Index step;
+
+  NETC_INLINE void advance() {
+    __builtin_prefetch(next, 0, 2);
+    __builtin_prefetch(next + step / 2, 0, 2);
+    next += step;
+  }
 };
 
 /// The rows and columns of one tile.
@@ -96,12 +104,14 @@ struct Tile {
       const auto* vectors =
           reinterpret_cast<const typename Terms::Element*>(p.vectors.data) + tap->vector + columns[0].in;
       Index remaining = tap->depth;
+      if constexpr (Terms::kByTriples) {
+        const Index done = Terms::template add_triples<Prefetches>(*this, p, *tap, prefetch);
+        if ((remaining -= done) == 0) continue;
+        scalars += done;
+        vectors += done * p.vectors.step;
+      }
       do {
-        if (Prefetches) {
-          __builtin_prefetch(prefetch.next, 0, 2);
-          __builtin_prefetch(prefetch.next + prefetch.step / 2, 0, 2);
-          prefetch.next += prefetch.step;
-        }
+        if (Prefetches) prefetch.advance();
         Vec factors[Columns];
         NETC_UNROLL for (int j = 0; j < Columns; ++j) factors[j] = Terms::read(vectors + column_offsets[j]);
         each_sum([&](Vec& sum, int i, int j) { sum = Terms::add(Vec(scalars[row_offsets[i]]), factors[j], sum); });
@@ -128,6 +138,7 @@ template <class Terms, int Rows, int Columns, class Formula>
     } else {
       tile.template add_taps<Terms, false>(p, prefetch);
     }
+    if constexpr (Terms::kByTriples) Terms::finish(tile, p, column * kLanes);
     const auto each = [&](auto base, auto visit) { tile.each_output(base, visit); };
     apply_epilogue(p.epilogue, p.out, each);
     if constexpr (std::is_null_pointer_v<Formula>) {
@@ -179,7 +190,7 @@ template <class Terms>
 const float* product(const Product& p) {
   Prefetch prefetch{p.upcoming, p.upcoming + p.upcoming_count, p.upcoming_step};
   for (Index column = 0; column < p.vectors.count; column += p.panel_width) {
-    product_panel<Terms, kPanelVectors>(lesser(p.vectors.count - column, p.panel_width), p, column, prefetch);
+    product_panel<Terms, Terms::kMostColumns>(lesser(p.vectors.count - column, p.panel_width), p, column, prefetch);
   }
   return prefetch.next;
 }

@@ -16,9 +16,10 @@ constexpr Index kFewChannels = 4;
 struct Method {
   /// What lies in the lanes: kChannels, kBatch for tiny images and narrow layers, or kWidth for large narrow images.
   ImageAxis lanes = kChannels;
-  Index winograd = 0;     ///< The size of Winograd's tiles, or 0 for the direct sum.
-  bool in_pairs = false;  ///< A direct sum of bfloat16 values, two at a time: see pairs.h.
-  double cycles = 0;      ///< An estimate.
+  Index winograd = 0;       ///< The size of Winograd's tiles, or 0 for the direct sum.
+  bool in_pairs = false;    ///< A direct sum of bfloat16 values, two at a time: see pairs.h.
+  bool by_triples = false;  ///< See triples.h.
+  double cycles = 0;        ///< An estimate.
 };
 
 /// Some of a convolution's input channels, with each pixel repeated. Winograd reads through a concatenation and a
@@ -39,6 +40,9 @@ struct Convolution {
   std::function<Tensor()> load_weight;       ///< filter.weight again, while the plan is being made.
   bool weights_are_cached;                   ///< If not, they are prefetched.
 };
+
+/// Room for `floats` in an odd number of cache lines, so that a run of such rooms spreads over the cache's sets.
+inline Index odd_lines(Index floats) { return (ceil_div(floats, kernels::kMostLanes) | 1) * kernels::kMostLanes; }
 
 inline const char* lanes_label(ImageAxis lanes) {
   return lanes == kBatch ? ", samples in lanes" : lanes == kWidth ? ", pixels in lanes" : "";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/layers/pairs.h"
+#include "engine/layers/triples.h"
 #include "engine/layers/winograd_shape.h"
 #include "kernels/winograd_points.h"
 
@@ -35,8 +36,9 @@ double with_traffic(double cycles, double floats, const WeightTraffic& weights) 
   return std::max(cycles, fetching) + 0.35 * std::min(cycles, fetching);
 }
 
+/// `pace` is the time of the arithmetic, as a share of a plain product's.
 double direct_cycles(const kernels::Kernels& kernels, const ConvShape& shape, ImageAxis lanes,
-                     const WeightTraffic& weights) {
+                     const WeightTraffic& weights, double pace = 1) {
   if (lanes == kChannels && shape.is_depthwise()) {
     const Index pixels = shape.batch * shape.y.out * round_up(shape.x.out, kernels::Depthwise::kPixels);
     return kCallCycles + real(pixels * ceil_div(shape.groups, kernels.lanes)) * (0.6 * real(shape.taps()) + 3);
@@ -59,6 +61,7 @@ double direct_cycles(const kernels::Kernels& kernels, const ConvShape& shape, Im
       }
     }
   }
+  cycles *= pace;
   const double floats = real(shape.groups * shape.taps() * shape.in_channels * shape.out_channels);
   if (weights.cached) {
     return cycles + (floats > 10 << 10 ? floats / kernels::kMostLanes : 0);  // From the second-level cache.
@@ -66,6 +69,19 @@ double direct_cycles(const kernels::Kernels& kernels, const ConvShape& shape, Im
   // As rows, weights are neither prefetched nor read in order.
   return lanes == kChannels ? with_traffic(cycles, floats, weights)
                             : cycles * (floats > kCachedFloats ? 1.5 : 1) + floats / weights.floats_per_cycle;
+}
+
+double pairs_cycles(const kernels::Kernels& kernels, const ConvShape& shape, const WeightTraffic& weights) {
+  const Index rounded = shape.batch * shape.y.in * shape.x.in * ceil_div(shape.in_channels, kernels.lanes);
+  return kCallCycles + kRoundingCycles * real(rounded) + direct_cycles(kernels, paired(shape), kChannels, weights);
+}
+
+double triples_cycles(const kernels::Kernels& kernels, const ConvShape& shape, const WeightTraffic& weights) {
+  constexpr double kPace = 0.77;
+  const double balancing = 20 + 4.5 * real(ceil_div(shape.in_channels, kernels.lanes));
+  const double scaling_back = 3 * real(ceil_div(shape.out_channels, kernels.lanes));
+  return (balancing + scaling_back) * real(shape.batch * shape.y.out * shape.x.out) +
+         direct_cycles(kernels, shape, kChannels, weights, kPace);
 }
 
 double winograd_cycles(const kernels::Kernels& kernels, const ConvShape& shape, const WinogradShape& form,
@@ -102,11 +118,12 @@ Method best_method(const kernels::Kernels& kernels, const ConvShape& shape, cons
   const ImageAxis lanes = choice.lanes;
   Method best{.lanes = lanes, .cycles = direct_cycles(kernels, shape, lanes, weights)};
   if (lanes == kChannels && suits_pairs(kernels, shape)) {
-    const ConvShape halved = paired(shape);
-    const double rounding = kCallCycles + kRoundingCycles * real(shape.batch * shape.y.in * shape.x.in *
-                                                                 ceil_div(shape.in_channels, kernels.lanes));
-    const double cycles = rounding + direct_cycles(kernels, halved, lanes, weights);
+    const double cycles = pairs_cycles(kernels, shape, weights);
     if (cycles < best.cycles) best = {.lanes = lanes, .in_pairs = true, .cycles = cycles};
+  }
+  if (lanes == kChannels && suits_triples(kernels, shape)) {
+    const double cycles = triples_cycles(kernels, shape, weights);
+    if (cycles < best.cycles) best = {.lanes = lanes, .by_triples = true, .cycles = cycles};
   }
   for (Index size = kernels::kSmallestTile; lanes != kWidth && size <= kernels::kLargestTile; ++size) {
     const auto form = WinogradShape::of(shape, size);

@@ -9,10 +9,10 @@ std::vector<float> to_floats(const Tensor& tensor) {
   return {dense.as<float>(), dense.as<float>() + element_count(dense.shape)};
 }
 
-Panels::Panels(const kernels::Kernels& kernels, Index matrix_depth, Index matrix_outputs)
+Panels::Panels(const kernels::Kernels& kernels, Index matrix_depth, Index matrix_outputs, Index most_vectors)
     : depth(matrix_depth),
       outputs(matrix_outputs),
-      vectors(even_share(ceil_div(outputs, kernels.lanes), kernels.panel_vectors)),
+      vectors(even_share(ceil_div(outputs, kernels.lanes), most_vectors)),
       width(vectors * kernels.lanes) {}
 
 std::vector<kernels::Line> Panels::as_columns() const {
@@ -51,7 +51,7 @@ void pack_panel(const kernels::Kernels& kernels, const Filter& filter, Index gro
   kernels.map({operands.data(), &multiply, 1, panel, width, depth, outputs});
 }
 
-const float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels, DType dtype) {
+float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels, DType dtype) {
   const kernels::Kernels& kernels = planner.kernels();
   const Index groups = filter.weight.shape[0];
   const Index per_float = size_of(DType::Float32) / size_of(dtype);

@@ -22,7 +22,9 @@ struct Panels {
   Index vectors;  ///< Across one panel.
   Index width;    ///< The same in floats.
 
-  Panels(const kernels::Kernels& kernels, Index matrix_depth, Index matrix_outputs);
+  Panels(const kernels::Kernels& kernels, Index matrix_depth, Index matrix_outputs, Index most_vectors);
+  Panels(const kernels::Kernels& kernels, Index matrix_depth, Index matrix_outputs)
+      : Panels(kernels, matrix_depth, matrix_outputs, kernels.panel_vectors) {}
 
   [[nodiscard]] Index count() const { return ceil_div(outputs, width); }
   [[nodiscard]] Index floats() const { return count() * depth * width; }
@@ -35,7 +37,7 @@ void pack_panel(const kernels::Kernels& kernels, const Filter& filter, Index gro
                 float* panel);
 
 /// Each group's matrix in turn, with elements of `dtype`.
-const float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels, DType dtype = DType::Float32);
+float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels, DType dtype = DType::Float32);
 
 /// Each bias `repeats` times, with room to read a whole vector at the end.
 const float* pack_bias(Planner& planner, const Filter& filter, Index repeats = 1);

@@ -33,9 +33,6 @@ Access access(const Piece& piece, const Window& y, const Window& x, Index phase)
           offsets(x, phase % x.stride, piece.repeats[1], kWidth)};
 }
 
-/// An odd number of cache lines, so that the positions of a tile spread over the cache's sets.
-Index slot_for(Index floats) { return (ceil_div(floats, kernels::kMostLanes) | 1) * kernels::kMostLanes; }
-
 /// A task takes one block of tiles to one group of output channels. The block's transformed inputs stay in the scratch
 /// memory, with a slot for each position, and serve the thread's next task too if that is another group.
 class Winograd {
@@ -108,8 +105,8 @@ Winograd::Winograd(Planner& planner, Convolution conv, const Method& method)
   prefetches_ = !conv_.weights_are_cached || positions() * depth * shape.out_channels > kCachedFloats;
 
   out_floats_ = round_up(share * samples_, kernels_->lanes);
-  in_slot_ = slot_for(block_ * in_floats_);
-  out_slot_ = slot_for(block_ * out_floats_);
+  in_slot_ = odd_lines(block_ * in_floats_);
+  out_slot_ = odd_lines(block_ * out_floats_);
   // With one group, the products may take the place of the inputs that have been used.
   inputs_at_ = groups_.size() > 1 ? positions() * out_slot_
                                   : out_slot_ + (positions() - 1) * std::max<Index>(0, out_slot_ - in_slot_);
