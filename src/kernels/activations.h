@@ -47,10 +47,38 @@ struct Exponent {
   }
 };
 
+#if defined(__AVX512DQ__)
+/// 2^(i / 32)
+struct Roots {
+  float values[2 * kLanes] = {};
+
+  constexpr Roots() {
+    double root = 1;
+    for (float& value : values) {
+      value = static_cast<float>(root);
+      root *= 1.0218971486541166782;
+    }
+  }
+};
+constexpr Roots kRoots;
+
+/// A table in two registers takes the nearest 32nd of y, and leaves so little that three terms of the series will do.
+/// The second is raised by a hair, to share out the error of the missing fourth.
+NETC_INLINE Pack power_of_two(const Pack& y) {
+  const Pack rest = each([](Vec a) -> Vec { return _mm512_reduce_ps(a, 5 << 4 | _MM_FROUND_NO_EXC); }, y);
+  const Pack coarse = y - rest;
+  const auto look_up = [](Vec index) -> Vec {
+    return _mm512_permutex2var_ps(load(kRoots.values), _mm512_castps_si512(index), load(kRoots.values + kLanes));
+  };
+  const Pack mantissa = each(look_up, coarse + kRounder / 32) * polynomial(rest, 1.F, 0.693157F, 0.240226507F);
+  return each([](Vec a, Vec b) -> Vec { return _mm512_scalef_ps(a, b); }, mantissa, coarse);  // It takes the floor.
+}
+#else
 NETC_INLINE Pack power_of_two(const Pack& y) {
   const Exponent e(y);
   return e.scale(multiply_add(e.slope(), e.fraction, 1.F));
 }
+#endif
 
 /// 2^y - 1 for y <= 0, without cancellation near zero.
 NETC_INLINE Pack power_of_two_less_one(const Pack& y) {
