@@ -62,14 +62,15 @@ bool balance_panel(float* panel, Index depth, Index width, const float* factors,
   return is_even && first_lane(sum_of_lanes(margin)) > 0;
 }
 
-/// Lane i has the sum of row i's lanes.
-NETC_INLINE Vec row_sums(Vec (&rows)[kLanes]) {
+/// Lane i combines the lanes of row i.
+template <class Combine>
+NETC_INLINE Vec across_rows(Vec (&rows)[kLanes], Combine combine) {
   NETC_UNROLL for (int count = kLanes / 2; count > 0; count /= 2) {
     NETC_UNROLL for (int i = 0; i < count; ++i) {
       Vec low;
       Vec high;
       zip(rows[i], rows[i + count], low, high);
-      rows[i] = low + high;
+      rows[i] = combine(low, high);
     }
   }
   return rows[0];
@@ -84,6 +85,9 @@ bool is_all_zeros(const float* row, Index length) {
 /// A vector of rows at a time, so that they share the work between the two passes.
 void balance_rows(const float* in, Index rows, Index depth, const float* factors, const float* partners, float* out,
                   Index out_stride) {
+  constexpr float kMostPeakShare = 0.8F;
+  constexpr int kLargerMagnitude = 0b1011;
+  const auto add = [](Vec a, Vec b) { return a + b; };
   const Index last = (depth - 1) / kLanes * kLanes;
   const Part tail(depth - last);
   const Part shifted_tail(depth - last - 1);
@@ -91,31 +95,39 @@ void balance_rows(const float* in, Index rows, Index depth, const float* factors
     const Index count = lesser(rows, kLanes);
     Vec squares[kLanes];
     Vec products[kLanes];
+    Vec peaks[kLanes];
     for (Index i = 0; i < kLanes; ++i) {
       const float* const row = in + lesser(i, count - 1) * depth;
       Vec x = tail.load(row + last) * load(factors + last);
       Vec square = x * x;
+      Vec peak = xsimd::abs(x);
       Vec product = x * (shifted_tail.load(row + last + 1) * load(partners + last));
       for (Index k = 0; k < last && i < count; k += kLanes) {
         x = load(row + k) * load(factors + k);
         square = multiply_add(x, x, square);
+        peak = _mm512_range_ps(peak, x, kLargerMagnitude);
         product = multiply_add(x, load(row + k + 1) * load(partners + k), product);
       }
       squares[i] = square;
       products[i] = product;
+      peaks[i] = peak;
     }
 
-    const Vec square = row_sums(squares) * Vec(1.F / static_cast<float>(depth));
+    const Vec total = across_rows(squares, add);
+    const Vec peak = across_rows(peaks, [](Vec a, Vec b) { return at_least(a, b); });
+    const Vec square = total * Vec(1.F / static_cast<float>(depth));
     const auto is_usual = is_moderate(square);
     const Vec scale = xsimd::select(is_usual, root_as_power_of_two(square), Vec(1.F));
     const Vec inverse = Vec(1.F) / scale;
     float inverses[kLanes];
     float facts[Balance::kRowFacts][kLanes];
     store(inverses, inverse);
-    store(facts[Balance::kExcess], row_sums(products) * inverse * inverse);
+    store(facts[Balance::kExcess], across_rows(products, add) * inverse * inverse);
     store(facts[Balance::kScale], scale);
-    // NaN gives its own result at any scale.
-    store(facts[Balance::kIsExtreme], xsimd::select(is_usual | xsimd::isnan(square), Vec(0.F), Vec(1.F)));
+    // Where one input dwarfs the rest, the outputs that give it little weight would lose their digits to it. NaN gives
+    // its own result either way.
+    const auto is_even = peak * peak < total * Vec(kMostPeakShare);
+    store(facts[Balance::kIsExtreme], xsimd::select((is_usual & is_even) | xsimd::isnan(square), Vec(0.F), Vec(1.F)));
 
     for (Index i = 0; i < count; ++i, in += depth, out += out_stride) {
       const Vec by(inverses[i]);

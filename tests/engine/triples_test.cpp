@@ -67,6 +67,15 @@ TEST_CASE("rows of very different sizes each keep their digits") {
   check(t, y / t.builder.literal({kRows, 1}, size));
 }
 
+TEST_CASE("one huge input does not spoil the outputs that ignore it") {
+  Trial t(0);
+  const Value x = t.input({kRows, kInputs}, -.1, .1);
+  for (const Index row : {0, 7, 8, 39}) t.plant(row * kInputs + 3, row % 2 == 0 ? 1e7 : -1e7);
+  const Value y =
+      product(t, x, [](Index input, Index output) { return input == 3 && output % 9 == 0 ? 0 : dense(input, output); });
+  check(t, t.builder.map({Function::Tanh}, {y}));
+}
+
 TEST_CASE("zeros, NaN and infinity stay in their rows") {
   Trial t(0);
   const Value x = t.input({kRows, kInputs});

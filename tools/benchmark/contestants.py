@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, TypeAlias
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from safetensors.torch import save_file
 
 Array = NDArray[Any]
-Result = Array | torch.Tensor
+Result: TypeAlias = Array | torch.Tensor
 Run = Callable[[], Result]
 
 # Of the largest value in PyTorch's float32 result.

@@ -4,8 +4,6 @@
 #include <random>
 #include <utility>
 
-#include "engine/lines.h"
-
 namespace netc::engine {
 namespace {
 
@@ -45,20 +43,19 @@ std::vector<float> channel_scales(const kernels::Kernels& kernels, const float* 
 }
 
 /// A task takes one band of rows through some panels of weights. The band's balanced inputs stay in the scratch memory,
-/// and serve the thread's next task too if that is the same band's.
+/// and serve the thread's next task too if that is the same band's. The list of its rows follows them.
 class Triples {
  public:
   Triples(Planner& planner, const Convolution& conv, const View& in);
 
   [[nodiscard]] Index tasks() const { return ceil_div(rows_, band_) * groups(); }
-  [[nodiscard]] Index scratch_floats() const { return band_ * pitch_; }
+  [[nodiscard]] Index scratch_floats() const { return band_ * (pitch_ + Index{sizeof(Line) / sizeof(float)}); }
   void operator()(const Frame& frame, Index task) const;
 
  private:
   [[nodiscard]] Index groups() const { return ceil_div(matrix_.count(), panels_per_task_); }
   void pack(Planner& planner, const Filter& filter);
-  /// Of `count` rows of the band that starts at `first`, from its row `row` on.
-  void multiply(const Frame& frame, Index first, Index row, Index count, Index panel, bool plainly) const;
+  void multiply(const Frame& frame, const Line* rows, Index count, Index panel, bool plainly) const;
 
   const kernels::Kernels* kernels_;
   Panels matrix_;
@@ -68,7 +65,7 @@ class Triples {
   Index rows_, band_, panels_per_task_;
   Index pitch_;  // Of a balanced row.
   Index slice_depth_;
-  std::vector<Line> row_lines_, columns_;
+  std::vector<Line> columns_;
 
   const float* bias_ = nullptr;
   float* weights_ = nullptr;
@@ -89,7 +86,6 @@ Triples::Triples(Planner& planner, const Convolution& conv, const View& in)
       panels_per_task_(even_share(matrix_.count(), ceil_div(kTaskCycles, band_ * matrix_.depth * matrix_.vectors / 3))),
       pitch_(odd_lines(matrix_.depth + Balance::kRowFacts)),
       slice_depth_(even_share(matrix_.depth, kSliceDepth, 3)),
-      row_lines_(rows_of(band_, pitch_, matrix_.outputs)),
       columns_(matrix_.as_columns()) {
   pack(planner, conv.filter);
 }
@@ -112,20 +108,20 @@ void Triples::pack(Planner& planner, const Filter& filter) {
   }
 }
 
-void Triples::multiply(const Frame& frame, Index first, Index row, Index count, Index panel, bool plainly) const {
+void Triples::multiply(const Frame& frame, const Line* rows, Index count, Index panel, bool plainly) const {
   const Index depth = matrix_.depth;
   const Index channel = panel * matrix_.width;
   const Index first_column = panel * matrix_.vectors;
   Balance balance{depth, &excess_[channel], &scales_[channel], plainly};
   kernels::Tap sum{};
   kernels::Product product{
-      .scalars = {frame.scratch, &row_lines_[row], count, 1},
+      .scalars = {frame.scratch, rows, count, 1},
       .vectors = {weights_, &columns_[first_column], std::min(matrix_.vectors, std::ssize(columns_) - first_column),
                   matrix_.width},
       .panel_width = matrix_.vectors,
       .taps = &sum,
       .tap_count = 1,
-      .out = frame.at(out_, first * matrix_.outputs),
+      .out = frame.at(out_),
       .bias = bias_ + channel,
       .upcoming_step = std::min(2 * kernels::kMostLanes,
                                 std::max<Index>(8, ceil_div(3 * matrix_.width, ceil_div(count, kTileRows)))),
@@ -135,7 +131,7 @@ void Triples::multiply(const Frame& frame, Index first, Index row, Index count, 
     balance.is_last_part = done + sum.depth == depth;
     if (balance.is_last_part) {
       product.epilogue = epilogue_;
-      product.epilogue.operand = frame.at(operand_, first * matrix_.outputs);
+      product.epilogue.operand = frame.at(operand_);
     }
     product.upcoming = weights_ + channel * depth + (done + sum.depth) * matrix_.width;
     product.upcoming_count = prefetches_ ? slice_depth_ * matrix_.width : 0;
@@ -154,10 +150,15 @@ void Triples::operator()(const Frame& frame, Index task) const {
   }
   const Index first_panel = task % groups() * panels_per_task_;
   const Index end = std::min(matrix_.count(), first_panel + panels_per_task_);
-  for (Index panel = first_panel; panel < end; ++panel) multiply(frame, first, 0, count, panel, !panel_is_even_[panel]);
-  for (Index row = 0; row < count; ++row) {
-    if (frame.scratch[row * pitch_ + depth + Balance::kIsExtreme] == 0) continue;
-    for (Index panel = first_panel; panel < end; ++panel) multiply(frame, first, row, 1, panel, true);
+  auto* const lines = reinterpret_cast<Line*>(frame.scratch + band_ * pitch_);
+  Index usual = 0;
+  for (Index row = 0, extreme = count; row < count; ++row) {
+    const bool is_extreme = frame.scratch[row * pitch_ + depth + Balance::kIsExtreme] != 0;
+    lines[is_extreme ? --extreme : usual++] = {row * pitch_, (first + row) * matrix_.outputs};
+  }
+  for (Index panel = first_panel; panel < end; ++panel) {
+    if (usual > 0) multiply(frame, lines, usual, panel, !panel_is_even_[panel]);
+    if (usual < count) multiply(frame, lines + usual, count - usual, panel, true);
   }
 }
 
