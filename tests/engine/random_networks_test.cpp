@@ -185,7 +185,7 @@ TEST_CASE("large sums before a function that saturates keep the tolerance") {
   const prim::Conv same{{1, 1}, {1, 1}, {1, 1}};
   const Value hidden = convolve(t, t.input({3, 48, 48}, 0, 32), 32, same, {3, 3});
   const Value sums = convolve(t, t.builder.map(Function::Clamp, hidden, 0, kInfinity), 32, same, {3, 3});
-  t.check(t.builder.map({Function::Tanh}, {sums}), 1);
+  t.check(t.builder.map(prim::Map{Function::Tanh}, {sums}), 1);
 }
 
 TEST_CASE("a deep stack, which amplifies rounding errors, keeps the tolerance") {
@@ -373,7 +373,9 @@ TEST_CASE("bfloat16 layers") {
     Trial t(0, DType::BFloat16);
     t.tolerance = 2e-2;
     const Value a = t.input({2, 70, depth}, -2, 2, DType::BFloat16);
-    t.check(t.builder.matmul(t.builder.map({Function::Tanh}, {a}), t.input({2, depth, 65}, -2, 2, DType::BFloat16)), 2);
+    t.check(t.builder.matmul(t.builder.map(prim::Map{Function::Tanh}, {a}),
+                             t.input({2, depth, 65}, -2, 2, DType::BFloat16)),
+            2);
   }
   const bool has_pairs = kernels::available().front()->pair_product != nullptr;
   CHECK(Trial::kinds().contains("product, in pairs") == has_pairs);

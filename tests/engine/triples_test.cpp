@@ -55,14 +55,14 @@ TEST_CASE("features of very different sizes all count") {
   }
   SECTION("when each output picks one, to be scaled later") {
     const Value y = product(t, x, [](Index input, Index output) { return input == output ? 1. : 0.; });
-    check(t, t.builder.map({Function::Tanh}, {y}) *
+    check(t, t.builder.map(prim::Map{Function::Tanh}, {y}) *
                  t.builder.literal({kOutputs}, [](Index i) { return std::max(1., 1 / feature_size(i)); }));
   }
 }
 
 TEST_CASE("rows of very different sizes each keep their digits") {
   Trial t(0);
-  const auto size = [](Index row) { return std::pow(10., static_cast<double>(row - kRows / 2) * 1.1); };
+  const auto size = [](Index row) { return std::pow(10., static_cast<double>(2 * row - kRows) * 0.55); };
   const Value y = product(t, t.input({kRows, kInputs}) * t.builder.literal({kRows, 1}, size), dense);
   check(t, y / t.builder.literal({kRows, 1}, size));
 }
@@ -73,7 +73,7 @@ TEST_CASE("one huge input does not spoil the outputs that ignore it") {
   for (const Index row : {0, 7, 8, 39}) t.plant(row * kInputs + 3, row % 2 == 0 ? 1e7 : -1e7);
   const Value y =
       product(t, x, [](Index input, Index output) { return input == 3 && output % 9 == 0 ? 0 : dense(input, output); });
-  check(t, t.builder.map({Function::Tanh}, {y}));
+  check(t, t.builder.map(prim::Map{Function::Tanh}, {y}));
 }
 
 TEST_CASE("zeros, NaN and infinity stay in their rows") {
