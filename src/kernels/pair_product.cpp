@@ -8,7 +8,9 @@ namespace {
 struct PairTerms : FloatTerms {
   static constexpr bool kActivates = false;
   NETC_INLINE static Vec add(Vec x, Vec y, Vec sum) {
-    return _mm512_dpbf16_ps(sum, __builtin_bit_cast(__m512bh, x.data), __builtin_bit_cast(__m512bh, y.data));
+    __m512 total = sum;
+    asm("vdpbf16ps %2, %1, %0" : "+v"(total) : "v"(x.data), "v"(y.data));  // Clang 16 crashes on the intrinsic.
+    return total;
   }
 };
 
