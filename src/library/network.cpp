@@ -76,9 +76,12 @@ Network::State::State(std::shared_ptr<Source> from, std::vector<Port> further)
 const Engine& Network::State::compiled(Index batch) {
   const std::scoped_lock lock(source->compiling);
   if (engine) return *engine;
-  Program program = source->model.program();
-  program.outputs.insert(program.outputs.end(), further_outputs.begin(), further_outputs.end());
-  Engine packed(program, source->model.load_weights(), batch, source->isa);
+  std::optional<Program> extended;
+  if (!further_outputs.empty()) {
+    std::vector<Port>& ports = extended.emplace(source->model.program()).outputs;
+    ports.insert(ports.end(), further_outputs.begin(), further_outputs.end());
+  }
+  Engine packed(extended ? *extended : source->model.program(), source->model.load_weights(), batch, source->isa);
   source->model.check_weights_unchanged();
   return engine.emplace(std::move(packed));
 }

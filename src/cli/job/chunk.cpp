@@ -4,6 +4,7 @@
 
 #include "base/diagnostic.h"
 #include "base/system.h"
+#include "io/bytes.h"
 
 namespace netc {
 namespace {
@@ -15,7 +16,7 @@ Index bytes_per_example(const Network& network) {
   Index bytes = 0;
   for (const auto* ports : {&network.inputs(), &network.outputs()}) {
     for (const PortInfo& port : *ports) {
-      bytes = checked_add(bytes, checked_multiply(element_count(port.shape), size_of(*dtype_named(port.dtype))));
+      bytes = checked_add(bytes, byte_size(port.shape, *dtype_named(port.dtype)));
     }
   }
   return bytes;
