@@ -79,6 +79,9 @@ struct OpDef {
   void (*rule)(Rule&) = nullptr;
   /// If so, `rule` relates the ports' batch axes. Otherwise they are equal.
   bool moves_batch = false;
+  /// Runs once, when the script and the weights have had their say, to give usual values to extents that are still
+  /// open.
+  void (*assume)(Rule&) = nullptr;
 
   /// One of the two. Like `rule`, they may fail(), and the message then points at the call.
   Value (*lower)(Lowering&) = nullptr;

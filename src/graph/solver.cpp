@@ -50,6 +50,7 @@ class Solver {
     for (const Link& output : graph_.outputs) declare(output.tensor, draft_.declared_output(output));
     propagate();
     if (draft_.contract.stored_shapes) settle_from_weights();
+    assume_usual_extents();
     for (const Link& input : graph_.inputs) {  // A batch that nothing settles is plain B.
       const Shape& shape = facts_.shape(input.tensor);
       if (!shape.empty() && shape[0] == kUnknown) facts_.state({{input.tensor, 0}, 1});
@@ -100,11 +101,18 @@ class Solver {
       fail(Code::Resource, "inferring the shapes takes too many passes; give more widths in the script");
     }
     if (draft_.nodes[node].failed) return;
-    try {
+    run_rule(node, [&] {
       facts_.share_batch(node);
       match_signature(facts_, node);
       Rule rule(facts_, node, first_visit);
       if (at.op->rule != nullptr) at.op->rule(rule);
+    });
+  }
+
+  /// Reports what `rule` throws as the node's fault.
+  void run_rule(int node, const auto& rule) {
+    try {
+      rule();
     } catch (const Contradiction& contradiction) {
       report(contradiction, node);
     } catch (const Failure& failure) {
@@ -130,6 +138,17 @@ class Solver {
         facts_.settle(node, argument, *value);
         propagate();
       }
+    }
+  }
+
+  void assume_usual_extents() {
+    for (int node = 0; node < std::ssize(graph_.nodes); ++node) {
+      if (draft_.nodes[node].failed || graph_.nodes[node].op->assume == nullptr) continue;
+      run_rule(node, [&] {
+        Rule rule(facts_, node);
+        graph_.nodes[node].op->assume(rule);
+      });
+      propagate();
     }
   }
 
