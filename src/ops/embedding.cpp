@@ -87,7 +87,11 @@ OpDef patch_embed_op() {
                arg::extent("patch_size", "Side of each square.").positional(),
                arg::extent("in_channels", "Channels of the image.").binds("C").inferable("proj.weight", -3)},
       .rule = patch_embed_rule,
-      .lower = [](Lowering& n) { return embed_patches(n.b, "proj", n.in(), n.out(2), n.integer("patch_size")); },
+      .lower =
+          [](Lowering& n) {
+            const Index patch = n.integer("patch_size");
+            return embed_patches(n.b, "proj", n.in(), n.out(2), {patch, patch});
+          },
       .examples = {{"patch_embed(24, 4)", "--input B,3,12,16", "The start of a vision transformer."}},
   };
 }

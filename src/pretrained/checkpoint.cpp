@@ -1,11 +1,10 @@
 #include "pretrained/checkpoint.h"
 
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <set>
 
 #include "base/diagnostic.h"
+#include "io/origin.h"
+#include "pretrained/families.h"
 #include "pretrained/sha256.h"
 
 namespace netc::pretrained {
@@ -13,38 +12,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kHubScheme = "hf://";
 constexpr const char* kShardIndex = "model.safetensors.index.json";
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): netc never sets one.
-  return value == nullptr ? "" : value;
-}
-
-fs::path expand_home(const std::string& path) {
-  return path.starts_with("~/") ? environment("HOME") + path.substr(1) : path;
-}
+constexpr std::string_view kUsualWeights = "model*.safetensors*";  // One file, or shards and their index.
+constexpr std::string_view kHowToFetch = "netc never uses the network; fetch it with: ";
 
 bool is_file(const fs::path& path) {
   std::error_code error;
   return fs::is_regular_file(path, error);
 }
 
-/// In huggingface_hub's order.
-fs::path cache_root() {
-  for (const auto& [variable, below] : {std::pair{"HF_HUB_CACHE", ""},
-                                        {"HUGGINGFACE_HUB_CACHE", ""},
-                                        {"HF_HOME", "hub"},
-                                        {"XDG_CACHE_HOME", "huggingface/hub"}}) {
-    if (const std::string root = environment(variable); !root.empty()) return expand_home(root) / below;
-  }
-  return expand_home("~/.cache/huggingface/hub");
-}
-
-[[noreturn]] void fail_as_absent(std::string message, const std::string& download) {
-  Diagnostic diagnostic{Code::Pretrained, std::move(message)};
-  if (!download.empty()) diagnostic.help("netc never uses the network; fetch it with: " + download);
-  throw Failure(std::move(diagnostic));
+/// transformers applies an adapter that it finds beside a model, or loads the base model that a lone one names.
+void refuse_adapter(const fs::path& directory) {
+  const fs::path settings = directory / "adapter_config.json";
+  if (!is_file(settings)) return;
+  Diagnostic diagnostic{Code::Pretrained,
+                        formatted("{} describes a PEFT adapter, which netc does not apply", settings.string())};
+  throw Failure(diagnostic.help("merge it into its base model, in a new folder: docs/checkpoints.md shows how"));
 }
 
 std::string file_digest(const fs::path& path) {
@@ -69,54 +52,70 @@ void add_directory(Sha256& hash, const fs::path& directory) {
 Checkpoint::Checkpoint(const Args& args)
     : place_(locate(args.text("source"), args.text("config"))), config_(place_.config) {}
 
-Checkpoint::Place Checkpoint::locate_in_cache(const std::string& source) {
-  const std::size_t at = source.find('@');
-  const std::string repository = source.substr(0, at).substr(kHubScheme.size());
-  const std::string revision = at == std::string::npos ? "main" : source.substr(at + 1);
-  const std::size_t slash = repository.find('/');
-  if (slash == std::string::npos || slash != repository.rfind('/') || revision.empty()) {
-    fail(Code::Pretrained, "`{}` is not of the form hf://OWNER/REPO or hf://OWNER/REPO@REVISION", source);
+Checkpoint::Place Checkpoint::locate(const std::string& source, const std::string& config) {
+  Place place{.directory = expand_home(source)};
+  if (is_file(place.directory)) {
+    if (config.empty()) {
+      fail(Code::Pretrained, "{} is a file: name its folder, or pass `config`, the config.json that was saved with it",
+           source);
+    }
+    return {.config = expand_home(config), .file = place.directory};
   }
-  const fs::path folder =
-      cache_root() / formatted("models--{}--{}", repository.substr(0, slash), repository.substr(slash + 1));
-  Place place{.commit = revision, .download = formatted("hf download {} config.json model.safetensors", repository)};
-  if (at != std::string::npos) place.download += " --revision " + revision;
-  if (is_file(folder / "refs" / revision)) std::ifstream(folder / "refs" / revision) >> place.commit;
-  place.directory = folder / "snapshots" / place.commit;
-  place.config = fs::path(place.directory) / "config.json";
-  if (!is_file(place.config)) {
-    fail_as_absent(formatted("{} is not in the Hugging Face cache at {}", source, cache_root().string()),
-                   place.download);
+  std::error_code error;
+  if (source.starts_with(kHubScheme)) {
+    place.directory = place.snapshot.emplace(source).directory();
+  } else if (!fs::is_directory(place.directory, error)) {
+    fail(Code::Pretrained, "there is no file or directory `{}`; a model in the Hugging Face cache is hf://OWNER/REPO",
+         source);
+  }
+  if (!config.empty()) fail(Code::Pretrained, "`config` is for a lone weights file, which {} is not", source);
+  refuse_adapter(place.directory);
+  place.config = place.directory / "config.json";
+  if (place.snapshot && !is_file(place.config)) {
+    Diagnostic absent{Code::Pretrained,
+                      formatted("{} is not in the Hugging Face cache at {}", source, cache_root().string())};
+    throw Failure(absent.help(formatted("{}{}", kHowToFetch, place.snapshot->download_command(kUsualWeights))));
   }
   return place;
 }
 
-Checkpoint::Place Checkpoint::locate(const std::string& source, const std::string& config) {
-  const fs::path path = expand_home(source);
-  if (is_file(path)) {
-    if (config.empty()) {
-      fail(Code::Pretrained, R"({} holds only tensors: describe them with config="config.json")", source);
+std::vector<std::string> Checkpoint::weights_names() const {
+  if (is_timm(config_)) {
+    // Only a repository's weights can have another name.
+    const std::string field = config_.first_of({"pretrained_cfg/hf_hub_filename", "hf_hub_filename"});
+    if (place_.snapshot &&
+        !is_one_of(config_.text(field, "pytorch_model.bin"), "pytorch_model.bin model.safetensors")) {
+      config_.refuse(field);
     }
-    return {.config = expand_home(config), .file = path};
+    return {"model.safetensors", kShardIndex, "pytorch_model.bin", "pytorch_model.pth", "model.pth"};
   }
-  std::error_code error;
-  const bool in_hub = source.starts_with(kHubScheme);
-  if (!in_hub && !fs::is_directory(path, error)) {
-    fail(Code::Pretrained, "there is no file or directory `{}`; a model in the Hugging Face cache is hf://OWNER/REPO",
-         source);
+  if (!config_.has("transformers_weights")) {
+    return {"model.safetensors", kShardIndex, "pytorch_model.bin", "pytorch_model.bin.index.json"};
   }
-  if (!config.empty()) {
-    fail(Code::Pretrained, "`config` is for a lone weights file, but {} has its own config.json", source);
+  const fs::path name = fs::path(config_.text("transformers_weights")).lexically_normal();
+  if (name.empty() || name.is_absolute() || *name.begin() == "..") {
+    config_.refuse("transformers_weights", "is not a file in the checkpoint's folder");
   }
-  return in_hub ? locate_in_cache(source) : Place{.config = path / "config.json", .directory = path};
+  return {name};
 }
 
 std::string Checkpoint::weights_path() const {
   if (!place_.file.empty()) return place_.file;
-  for (const char* name : {"model.safetensors", kShardIndex, "pytorch_model.bin"}) {
-    if (const fs::path path = fs::path(place_.directory) / name; is_file(path)) return path;
+  const std::vector<std::string> names = weights_names();
+  for (const std::string& name : names) {
+    if (is_file(place_.directory / name)) return place_.directory / name;
   }
-  fail_as_absent(formatted("{} has a config.json, but no model.safetensors", place_.directory), place_.download);
+  const bool is_named = names.size() == 1;
+  Diagnostic absent{Code::Pretrained,
+                    formatted("{} has a config.json, but no {}{}", place_.directory.string(), printable(names[0]),
+                              is_named ? ", which its `transformers_weights` names" : " or pytorch_model.bin")};
+  if (place_.snapshot) {
+    const std::string command = place_.snapshot->download_command(is_named ? "*.safetensors*" : kUsualWeights);
+    absent.help(formatted("{}{}", kHowToFetch, command));
+    const std::string older = place_.snapshot->download_command("pytorch_model*.bin*");
+    if (!is_named) absent.help("if the repository has no .safetensors: " + older);
+  }
+  throw Failure(std::move(absent));
 }
 
 std::string Checkpoint::revision() const {

@@ -25,8 +25,7 @@ Value pooler(Builder& b, Value x, Index width, bool wanted) {
 }
 
 Shape vit_image(const Config& config) {
-  const Shape size = config.sizes("image_size", {224, 224});
-  if (size.size() != 2) config.refuse("image_size", "is not a height and a width");
+  const Shape size = config.height_and_width("image_size", 224);
   return {config.size("num_channels", 3), size[0], size[1]};
 }
 
@@ -35,17 +34,19 @@ Value vit_body(const Build& build, Value x) {
   const Config& config = build.config;
   const auto scope = b.scope(build.body);
   const Index width = config.size("hidden_size", 768);
-  const Index patch = config.size("patch_size", 16);
-  if (patch > x.extent(2) || patch > x.extent(3)) config.refuse("patch_size", "is larger than the image");
+  const Shape patch = config.height_and_width("patch_size", 16);
+  if (patch[0] > x.extent(2) || patch[1] > x.extent(3)) config.refuse("patch_size", "is larger than the image");
   ops::TransformerBlock block = encoder_block(config, width);
   block.attention.head_width = config.size("head_dim", block.attention.head_width);
+  block.attention.causal = is_causal(config, /*by_design=*/false);
   block.attention.qkv_style.bias = config.flag("qkv_bias", true);
   block.feed_forward_name = "mlp";
   block.feed_forward.up = "fc1";
   block.feed_forward.down = "fc2";
   block.norm_names = {"layernorm_before", "layernorm_after"};
-  x = ops::prepend_token(b, "embeddings.cls_token",
-                         ops::embed_patches(b, "embeddings.patch_embeddings.projection", x, width, patch));
+  x = ops::prepend_token(
+      b, "embeddings.cls_token",
+      ops::embed_patches(b, "embeddings.patch_embeddings.projection", x, width, {patch[0], patch[1]}));
   x = x + b.parameter("embeddings.position_embeddings", {1, x.extent(1), width}, ops::small_normal());
   return ops::layer_norm(b, "layernorm", stack(build, "layers", x, 12, block), block.norm_style);
 }
@@ -54,11 +55,12 @@ Value lower_vit(const Build& build, Value x) {
   const Config& config = build.config;
   x = vit_body(build, x);
   if (build.output == Output::Logits) {
-    return ops::linear(build.b, "classifier", ops::token_at(build.b, x, 0), config.classes());
+    x = ops::token_at(build.b, x, 0);
+    return config.classes() == 0 ? x : classify(build, "classifier", x);
   }
-  const bool has_no_pooler = config.text("architectures/0").starts_with("ViTFor");
+  const bool has_no_pooler = config.saved_class().starts_with("ViTFor");
   if (build.output == Output::Features && has_no_pooler) return x;
-  config.require("pooler_act", "tanh");
+  if (build.output == Output::Pooled) config.require("pooler_act", "tanh");
   return pooler(build.b, x, config.size("pooler_output_size", x.extent(2)), build.output == Output::Pooled);
 }
 
@@ -77,7 +79,7 @@ Value masked_word_head(const Build& build, Value x, Value table, const ops::Tran
 ops::TransformerBlock bert_block(const Config& config, Index width) {
   ops::TransformerBlock block = encoder_block(config, width);
   block.post_norm = true;
-  block.attention.causal = config.flag("is_decoder", false);
+  block.attention.causal = is_causal(config, config.flag("is_decoder", false));
   block.attention.q = "self.query";
   block.attention.k = "self.key";
   block.attention.v = "self.value";
@@ -103,20 +105,19 @@ Value lower_bert(const Build& build, Value x) {
   Builder& b = build.b;
   const Config& config = build.config;
   config.require("position_embedding_type", "absolute");
+  if (config.flag("add_cross_attention", false)) config.refuse("add_cross_attention");
   const Index width = config.size("hidden_size", 768);
   const ops::TransformerBlock block = bert_block(config, width);
-  const std::string task = config.text("architectures/0");
-  const bool classifies_text = task == "BertForSequenceClassification";
+  const Task task = build.output == Output::Logits ? task_of(config) : Task::Vocabulary;
   Value table;
   {
     const auto scope = b.scope(build.body);
     table = token_table(build, "embeddings.word_embeddings.weight", 30522, width);
     x = stack(build, "encoder.layer", bert_embeddings(build, x, table, block.norm_style), 12, block);
     if (build.output != Output::Logits) return pooler(b, x, width, build.output == Output::Pooled);
-    if (classifies_text) x = pooler(b, x, width, /*wanted=*/true);
+    if (task == Task::Sequence) x = pooler(b, x, width, /*wanted=*/true);
   }
-  if (classifies_text || task == "BertForTokenClassification") return ops::linear(b, "classifier", x, config.classes());
-  return masked_word_head(build, x, table, block);
+  return task == Task::Vocabulary ? masked_word_head(build, x, table, block) : classify(build, "classifier", x);
 }
 
 }  // namespace

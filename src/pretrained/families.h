@@ -30,15 +30,23 @@ struct Family {
   Value (*lower)(const Build&, Value x);
   /// In order: text in a published file's keys, and what the module calls it.
   std::vector<std::pair<std::string_view, std::string_view>> renames;
+  /// For a model that takes any image: {height, width} where nothing else settles them. It may be null.
+  Shape (*usual_size)(const Config&) = nullptr;
 };
 
-// In resnets.cpp, encoders.cpp and decoders.cpp.
+// In timm_resnet.cpp, resnet.cpp, encoders.cpp and decoders.cpp.
 Family timm_resnet();
 Family resnet();
 Family vit();
 Family bert();
 Family gpt2();
 Family llama();
+
+/// The max pool that halves the image after the stem of either maker's ResNet.
+Value resnet_stem_pool(Builder& b, Value x);
+
+/// Whether timm saved it, and not transformers.
+bool is_timm(const Config& config);
 
 /// Fails for any other, and for settings that no family implements.
 Family family_of(const Config& config);

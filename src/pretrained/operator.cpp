@@ -75,6 +75,16 @@ void rule(Rule& r) {
   for (int axis = 1; axis < result.rank(); ++axis) r.set(r.out()[axis], result.extent(axis));
 }
 
+void assume_usual_size(Rule& r) {
+  const Checkpoint checkpoint(r);
+  const Family family = family_of(checkpoint.config());
+  if (family.usual_size == nullptr) return;
+  const Shape size = family.usual_size(checkpoint.config());
+  for (const int axis : {2, 3}) {
+    if (!r.known(r.in()[axis])) r.set(r.in()[axis], size[axis - 2]);
+  }
+}
+
 Value lower(Lowering& n) {
   const Checkpoint checkpoint(n);
   if (const std::string& pinned = n.text("revision"); !pinned.empty()) {
@@ -94,7 +104,7 @@ DType input_dtype(const Args& args, DType network) {
 
 OpDef define() {
   std::vector<Arg> args{
-      arg::text("source", "`hf://OWNER/REPO[@REVISION]`, a directory, or a weights file.").positional(),
+      arg::text("source", "`hf://[OWNER/]REPO[@REVISION]`, a directory, or a weights file.").positional(),
       arg::text("output", "`features`, `pooled` or `logits`.").or_else("features"),
       arg::text("config", "The config.json of a lone weights file.").or_else(""),
       arg::text("revision", "The commit, or HNDL's digest of local files, that the checkpoint must have.").inferable()};
@@ -106,13 +116,15 @@ OpDef define() {
       .description =
           "Reads a timm or transformers checkpoint from disk or from the Hugging Face cache, as in "
           "`pretrained(\"hf://timm/resnet18.a1_in1k\", output=\"logits\")`. It never downloads. "
-          "docs/checkpoints.md lists the families and their outputs.",
+          "A setting or an adapter that would change the results is implemented, or refused by name. "
+          "docs/checkpoints.md lists the families, their outputs and their settings.",
       .shape = "x:any -> out",
       .shape_note = "x is an image [B, C, H, W], or int64 token ids [B, T]. config.json settles the rest.",
       .args = std::move(args),
       .validate = validate,
       .input_dtype = input_dtype,
       .rule = rule,
+      .assume = assume_usual_size,
       .lower = lower,
   };
 }

@@ -5,6 +5,34 @@
 
 namespace netc::pretrained {
 
+Task task_of(const Config& config) {
+  const std::string name = config.saved_class();
+  // Wrappers prefix the class's name, as in FSDPLlamaForCausalLM.
+  if (name.ends_with("ForSequenceClassification")) return Task::Sequence;
+  if (name.ends_with("ForTokenClassification")) return Task::Token;
+  for (const std::string_view ending : {"ForCausalLM", "ForMaskedLM", "ForPreTraining", "LMHeadModel",
+                                        "DoubleHeadsModel", "BertModel", "GPT2Model", "LlamaModel"}) {
+    if (name.ends_with(ending)) return Task::Vocabulary;
+  }
+  if (!name.empty()) config.refuse("architectures/0", "has a head that netc does not implement");
+  return Task::Vocabulary;
+}
+
+Value classify(const Build& build, std::string_view name, Value x, bool bias) {
+  const Index classes = build.config.classes();
+  if (classes == 0) build.config.refuse(build.config.first_of({"num_labels", "id2label"}), "leaves no class to score");
+  return ops::linear(build.b, name, x, classes, {bias});
+}
+
+bool is_causal(const Config& config, bool by_design) {
+  const bool causal = config.flag("is_causal", by_design);
+  if (causal && !by_design) {
+    config.refuse("is_causal",
+                  "transformers obeys in an encoder only with some attention kernels, and without padding");
+  }
+  return causal;
+}
+
 Index head_width(const Config& config, std::string_view heads_field, Index heads, Index width) {
   if (width % heads != 0) config.refuse(heads_field, formatted("does not divide the width, {}", width));
   return width / heads;

@@ -7,6 +7,15 @@
 
 namespace netc::pretrained {
 
+/// What a text model's logits score.
+enum class Task : std::uint8_t { Vocabulary, Sequence, Token };
+
+/// By the class that saved the checkpoint. It refuses one with any other head.
+Task task_of(const Config& config);
+/// A classifier's last layer.
+Value classify(const Build& build, std::string_view name, Value x, bool bias = true);
+/// `by_design` is what the model does unless the config says `is_causal`.
+bool is_causal(const Config& config, bool by_design);
 /// Refuses heads that do not divide the width.
 Index head_width(const Config& config, std::string_view heads_field, Index heads, Index width);
 /// `num_hidden_layers` blocks, under `name` and their number.

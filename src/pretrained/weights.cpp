@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <utility>
 
+#include "io/origin.h"
 #include "io/weights/binding.h"
 #include "pretrained/checkpoint.h"
 #include "pretrained/families.h"
@@ -36,6 +39,28 @@ void drop_stray_pooler(WeightsFile& file, const Program& program, int node) {
   std::erase_if(file.tensors, [&](const StoredTensor& tensor) { return std::ranges::count(stray, tensor.key) > 0; });
 }
 
+/// Fine-tuned weights under other keys would be reported as unused, and to ignore them is to run the checkpoint's.
+void refuse_misnamed_weights(const WeightsFile& given, const Program& program, const pretrained::PublishedKeys& keys) {
+  const KeyIndex index(given);
+  std::set<const StoredTensor*> claimed;
+  for (const WeightDecl& weight : program.weights) {
+    for (const auto* tensor : index.find(program.nodes[weight.node], weight.node, weight.path)) claimed.insert(tensor);
+  }
+  for (const StoredTensor& tensor : given.tensors) {
+    if (claimed.contains(&tensor)) continue;
+    pretrained::refuse_if_in_adapter(tensor, given);
+    const WeightDecl* weight = keys.behind_prefix(tensor);
+    if (weight == nullptr) continue;
+    Diagnostic diagnostic{Code::Weights,
+                          formatted("`{}` fits no weight, but looks like `{}.{}`", printable(tensor.key),
+                                    program.nodes[weight->node], weight->path),
+                          given.path};
+    throw Failure(
+        diagnostic.help("to replace the checkpoint's weights, rename them all in that way; "
+                        "a file with no other layer's weights may have the published keys instead"));
+  }
+}
+
 }  // namespace
 
 WeightSources::WeightSources(const Graph& graph, const WeightsFile* given)
@@ -49,21 +74,18 @@ WeightSources::WeightSources(const Graph& graph, const WeightsFile* given)
 void WeightSources::bind_checkpoint(int node) {
   const Program& program = graph_->program;
   const pretrained::Checkpoint checkpoint(graph_->nodes[node].args());
-  const pretrained::Family family = pretrained::family_of(checkpoint.config());
+  const pretrained::PublishedKeys keys(program, node, pretrained::family_of(checkpoint.config()));
   // Published keys name no node, so they can be meant only for a network's one checkpoint.
-  const bool given_may_be_published = given_ != nullptr && std::ranges::count_if(graph_->nodes, is_pretrained) == 1 &&
-                                      !has_tensors_for(*given_, program);
-  WeightsFile file = given_may_be_published ? with_node_keys(*given_, program, node, family) : WeightsFile{};
-  if (has_tensors_for(file, program, node)) {
-    given_ = nullptr;
+  const bool given_is_published = given_ != nullptr && std::ranges::count_if(graph_->nodes, is_pretrained) == 1 &&
+                                  !has_tensors_for(*given_, program) && keys.are_in(*given_);
+  if (given_is_published) {
+    keys.refuse_second_copy(*given_);
+    checkpoints_.push_back(*std::exchange(given_, nullptr));
   } else {
-    file = with_node_keys(open_weights(checkpoint.weights_path()), program, node, family);
+    if (given_ != nullptr) refuse_misnamed_weights(*given_, program, keys);
+    checkpoints_.push_back(open_weights(checkpoint.weights_path()));
   }
-  checkpoints_.push_back(file);
-  account_for_heads(file, program, node, family);
-  std::vector<bool> elsewhere(by_node_.size(), true);
-  elsewhere[node] = false;
-  by_node_[node] = bind_weights(file, program, elsewhere);
+  by_node_[node] = keys.bind(checkpoints_.back());
 }
 
 WeightLoader WeightSources::bind_given() const {

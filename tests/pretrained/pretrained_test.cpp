@@ -1,69 +1,14 @@
 // The families against their makers' answers, which tools/oracles/record_checkpoints.py recorded.
 
-#include "graph/resolve.h"
-#include "io/files.h"
-#include "io/weights/binding.h"
-#include "io/weights/safetensors.h"
-#include "ops/engine_run.h"
-#include "ops/noise.h"
-#include "ops/records.h"
-#include "pretrained/operator.h"
-#include "pretrained/weights.h"
-#include "program/fresh_weights.h"
+#include "pretrained/tiny_checkpoints.h"
 
 namespace netc::testing {
 namespace {
 
-Json recorded_model(std::string_view class_name) {
-  for (const Json& model : read_records("pretrained")) {
-    if (model["config"].value("architectures", Json()) == Json::array({class_name})) return model;
-  }
-  throw std::logic_error("no such record");
-}
-
-void save_checkpoint(const std::string& folder, const Json& model) {
-  std::filesystem::create_directories(folder);
-  save(folder + "/config.json", model["config"].dump());
-  std::vector<StoredTensor> tensors;
-  for (const auto& item : model["tensors"].items()) {
-    const auto load = [key = item.key(), shape = item.value().get<Shape>()] {
-      return weight_values(key, shape, DType::Float32);
-    };
-    tensors.push_back({.key = item.key(), .shape = item.value(), .load = load});
-  }
-  OutputFile file(folder + "/model.safetensors");
-  write_safetensors(file, tensors);
-  file.commit();
-}
-
-/// Throws its diagnostics.
-Graph resolved(const std::string& script, const Shape& input = {2, 7}) {
-  Contract contract{.inputs = {{.shape = input}}};
-  contract.inputs[0].shape[0] = kSymbolicBatch;
-  Graph graph = resolve(read_script("test", script, full_catalogue()), contract, full_catalogue());
-  if (!graph.ok()) throw Failure(graph.diagnostics);
-  return graph;
-}
-
-WeightLoader weights_of(const Graph& graph, const WeightsFile* given = nullptr) {
-  return WeightSources(graph, given).loader([&] { return fresh_weights(graph.program, 0); });
-}
-
-Array run(const std::string& script, const Shape& input = {2, 7}) {
-  const Graph graph = resolved(script, input);
-  const Tensor x = input_values("x", input, graph.program.type(graph.program.inputs[0].value).dtype);
-  return run_on_engine(graph.program, weights_of(graph), {x});
-}
-
 TEST_CASE_METHOD(Folder, "each family computes what its maker computes") {
   const Json model = GENERATE(from_range(read_records("pretrained")));
   save_checkpoint("tiny", model);
-  for (const auto& output : model["outputs"].items()) {
-    INFO(model["config"].dump() << " " << output.key());
-    const Array result = run(formatted("pretrained('tiny', output='{}')", output.key()), model["input"]);
-    CHECK(result.shape == output.value()["shape"].get<Shape>());
-    CHECK(distance_from_digest(result, output.value()["values"]) <= output.value()["atol"].get<double>());
-  }
+  check_as_recorded(model, "tiny");
 }
 
 TEST_CASE_METHOD(Folder, "counting needs only config.json") {
@@ -86,6 +31,16 @@ TEST_CASE_METHOD(Folder, "what netc does not implement is refused by name") {
       {R"({"model_type": "llama", "rope_scaling": {"type": "yarn"}})", R"(`rope_scaling/type` = "yarn")"},
       {R"({"model_type": "llama", "quantization_config": {"bits": 4}})", "`quantization_config`"},
       {R"({"model_type": "bert", "position_embedding_type": "relative_key"})", "`position_embedding_type`"},
+      {R"({"model_type": "bert", "is_causal": true})", "`is_causal` = true"},
+      {R"({"model_type": "bert", "add_cross_attention": true})", "`add_cross_attention`"},
+      {R"({"model_type": "gpt2", "add_cross_attention": true})", "`add_cross_attention`"},
+      {R"({"model_type": "gpt2", "num_attention_heads": 7})", "`num_attention_heads` = 7"},
+      {R"({"model_type": "gpt2", "max_position_embeddings": 6})", "the model has 6 positions"},
+      {R"({"model_type": "llama", "per_layer_config": {"0": {"mlp_bias": true}}})", "`per_layer_config`"},
+      {R"({"model_type": "llama", "configuration_files": ["config.4.0.0.json"]})", "`configuration_files`"},
+      {R"({"model_type": "llama", "auto_map": {"AutoModel": "mine.Model"}})", "`auto_map/AutoModel`"},
+      {R"({"model_type": "llama", "rope_parameters": {"full_attention": {"rope_theta": 5}}})", "full_attention`"},
+      {R"({"model_type": "llama", "rope_scaling": {"type": "linear"}, "partial_rotary_factor": 0.5})", "`partial_"},
       {R"({"model_type": "bert", "hidden_act": "mish"})", "`hidden_act`"},
       {R"({"model_type": "bert", "num_attention_heads": 0})", "is not a size"},
       {R"({"model_type": "gpt2", "n_layer": 1000000000})", "`n_layer`"},
@@ -96,6 +51,83 @@ TEST_CASE_METHOD(Folder, "what netc does not implement is refused by name") {
   save("config.json", config);
   CHECK_FAILS(resolved("pretrained('.')"), words);
   CHECK_FAILS(resolved("pretrained('.', provider='mine')"), "`provider`");
+}
+
+TEST_CASE_METHOD(Folder, "an image model's settings that netc does not implement are refused by name") {
+  const auto [fields, words] = GENERATE(table<std::string, std::string>({
+      {R"("model_type": "vit", "is_causal": true)", "`is_causal`"},
+      {R"("model_type": "vit", "patch_size": [8, 8, 8])", "`patch_size`"},
+      {R"("model_args": {"aa_layer": "blur"})", "`model_args/aa_layer`"},
+      {R"("model_args": {"block_args": {"attn_layer": "se"}})", "`model_args/block_args`"},
+      {R"("model_args": {"norm_layer": "groupnorm"})", "`model_args/norm_layer`"},
+      {R"("model_args": {"act_layer": "mish"})", "`model_args/act_layer`"},
+      {R"("model_args": {"features_only": true})", "`model_args/features_only`"},
+      {R"("model_args": {"new/~": 1})", "`model_args/new"},
+      {R"("model_args": {"output_stride": 4})", "`model_args/output_stride`"},
+      {R"("model_args": {"layers": [1, 1]})", "`model_args/layers`"},
+      {R"("model_args": {"cardinality": 2})", "timm cannot build"},
+      {R"("model_args": {"global_pool": ""})", "`model_args/global_pool`"},
+      {R"("model_args": {"global_pool": "token"})", "`model_args/global_pool`"},
+      {R"("global_pool": "max")", "`global_pool`"},
+      {R"("pretrained_cfg": {"label_offset": 1})", "`pretrained_cfg/label_offset`"},
+  }));
+  save("config.json", R"({"architecture": "resnet18", )" + fields + "}");
+  CHECK_FAILS(resolved("pretrained('.', output='logits')", {1, 3, 224, 224}), words);
+}
+
+TEST_CASE_METHOD(Folder, "settings that the maker does not read change nothing") {
+  const auto [name, fields] = GENERATE(table<std::string, std::string>({
+      {"resnet34", R"({"global_pool": "max", "quantization_config": {"bits": 4}, "transformers_weights": "absent"})"},
+      {"resnet34",
+       R"({"model_args": {"drop_rate": 0.5, "aa_layer": null, "pruned": true, "norm_layer": "batchnorm"}})"},
+      {"ViTForImageClassification", R"({"add_cross_attention": true, "pooler_act": "relu", "is_decoder": true})"},
+      {"GPT2LMHeadModel", R"({"architectures": ["FSDPGPT2LMHeadModel"], "auto_map": {"AutoTokenizer": "mine.Words"}})"},
+  }));
+  Json model = recorded_model(name);
+  model["config"].merge_patch(Json::parse(fields));
+  save_checkpoint("tiny", model);
+  check_as_recorded(model, "tiny");
+}
+
+TEST_CASE_METHOD(Folder, "a timm config may be flat, and its architecture may have a tag") {
+  Json model = recorded_model("resnet18");
+  model["config"] = {{"architecture", "resnet18.a1_in1k"}, {"num_classes", 3}, {"input_size", {3, 32, 48}}};
+  save_checkpoint("tiny", model);
+  check_as_recorded(model, "tiny");
+  save("config.json", R"({"architecture": "resnet18", "input_size": [1, 32, 48]})");
+  CHECK(resolved("pretrained('.')", {1, 1, 8, 8}).ok());
+}
+
+TEST_CASE_METHOD(Folder, "a timm model's image has the config's size where nothing else settles it") {
+  save("config.json", R"({"architecture": "resnet18", "pretrained_cfg": {"input_size": [3, 32, 48]}})");
+  const auto [declared, settled] = GENERATE(table<Shape, Shape>({
+      {{1, kUnknown, kUnknown, kUnknown}, {1, 3, 32, 48}},
+      {{1, 3, 20, kUnknown}, {1, 3, 20, 48}},
+  }));
+  const Program program = resolved("relu() / pretrained('.')", declared).program;
+  CHECK(program.type(program.inputs[0].value).shape == settled);
+}
+
+TEST_CASE_METHOD(Folder, "a decoder classifies each row at its last token that is not padding") {
+  Json model = recorded_model("LlamaForSequenceClassification");
+  save_checkpoint("tiny", model);
+  const auto score = [](const Shape& shape, std::vector<double> ids) {
+    const Graph graph = resolved("pretrained('tiny', output='logits')", shape);
+    return run_on_engine(graph.program, weights_of(graph), {to_tensor({shape, std::move(ids)}, DType::Int64)}).values;
+  };
+  CHECK_THAT(score({1, 5}, {3, 0, 4, 0, 0}), Catch::Approx(score({1, 3}, {3, 0, 4})).margin(1e-5));
+  CHECK_THAT(score({1, 3}, {0, 0, 0}), Catch::Approx(score({1, 1}, {0})).margin(1e-5));
+}
+
+TEST_CASE_METHOD(Folder, "another task's head never gives way to the vocabulary's") {
+  Json model = recorded_model("GPT2ForSequenceClassification");
+  model["config"]["architectures"] = {GENERATE("GPT2ForQuestionAnswering", "RewardModel")};
+  save_checkpoint("tiny", model);
+  CHECK_FAILS(run("pretrained('tiny', output='logits')"), "`architectures/0`");
+  CHECK(run("pretrained('tiny')").shape == Shape{2, 7, 12});
+  model["config"].erase("architectures");
+  save_checkpoint("tiny", model);
+  CHECK_FAILS(run("pretrained('tiny', output='logits')"), "has `score.weight`, a classifier's head");
 }
 
 TEST_CASE_METHOD(Folder, "a head that the file lacks is never made up") {
@@ -170,28 +202,6 @@ TEST_CASE_METHOD(Folder, "init replaces a checkpoint's values") {
   const Array logits =
       run("pretrained('tiny', output='logits', init={'model.classifier.weight': 0, 'model.classifier.bias': 3})");
   CHECK(logits.values == std::vector<double>(4, 3));
-}
-
-TEST_CASE_METHOD(Folder, "hf:// reads the local cache") {
-  setenv("HF_HUB_CACHE", "hub", 1);  // NOLINT(concurrency-mt-unsafe)
-  CHECK_FAILS(resolved("pretrained('hf://us/tiny@v2')"),
-              "hf download us/tiny config.json model.safetensors --revision v2");
-  CHECK_FAILS(resolved("pretrained('hf://tiny')"), "hf://OWNER/REPO");
-  save_checkpoint("hub/models--us--tiny/snapshots/abc123", recorded_model("GPT2Model"));
-  std::filesystem::create_directory("hub/models--us--tiny/refs");
-  save("hub/models--us--tiny/refs/main", "abc123");
-  CHECK(resolved("pretrained('hf://us/tiny')").nodes[0].args().text("revision") == "abc123");
-  CHECK(run("pretrained('hf://us/tiny@abc123')").values == run("pretrained('hf://us/tiny', revision='abc123')").values);
-  CHECK_FAILS(resolved("pretrained('hf://us/tiny', revision='def456')"), "E_CONSTRAINT");
-}
-
-TEST_CASE_METHOD(Folder, "a local checkpoint's revision is the digest that HNDL gives it") {
-  save("config.json", R"({"model_type": "gpt2", "n_layer": 1})");
-  save("model.safetensors", std::string(1000, 'w'));
-  CHECK_FAILS(resolved("pretrained('.', revision='old')"), "is 4f883772c31a873a,");
-  CHECK(resolved("pretrained('model.safetensors', config='config.json', revision='9b55eebd14312eff')").ok());
-  save("model.safetensors", std::string(1'000'000, 'w'));  // It is read in several blocks.
-  CHECK_FAILS(resolved("pretrained('.', revision='old')"), "is 8df173067f4dd5c8,");
 }
 
 }  // namespace

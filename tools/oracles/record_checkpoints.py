@@ -18,6 +18,7 @@ import torch
 import transformers
 from noise import digest, input_values, weight_values
 from safetensors.torch import load_file, save_file
+from timm.models._hub import save_for_hf
 
 RECORD = Path(__file__).parents[2] / "tests/pretrained/recorded.jsonl"
 Json = dict[str, Any]
@@ -30,6 +31,11 @@ BERT = STACK | {"model_type": "bert", "vocab_size": 9, "max_position_embeddings"
 GPT2 = {"model_type": "gpt2", "vocab_size": 9, "n_positions": 8, "n_embd": 12, "n_layer": 2, "n_head": 3}
 LLAMA = STACK | {"model_type": "llama", "vocab_size": 9}
 LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+SHALLOW_LLAMA = LLAMA | {"num_hidden_layers": 1}
+SHALLOW_GPT2 = GPT2 | {"n_layer": 1}
+GPT2_ALIASES = {"hidden_size": 8, "num_attention_heads": 2, "num_hidden_layers": 1, "max_position_embeddings": 7}
+# Other families' settings, which a Llama does not read.
+UNREAD = {"add_cross_attention": True, "sliding_window": 2, "partial_rotary_factor": 0.5, "n_head": 2}
 IMAGE, PATCHES, TOKENS = (2, 3, 19, 16), (2, 3, 8, 12), (2, 7)
 
 # The class that saves it, its config, and the input's shape.
@@ -56,6 +62,39 @@ MODELS: list[tuple[str, Json, tuple[int, ...]]] = [
         LLAMA | {"mlp_bias": True, "rope_parameters": {"rope_type": "linear", "factor": 3.0, "rope_theta": 20.0}},
         TOKENS,
     ),
+    ("ResNetForImageClassification", RESNET | {"num_labels": 0, "depths": [1, 1], "is_causal": False}, IMAGE),
+    ("ViTForImageClassification", VIT | {"id2label": {}, "patch_size": [4, 3], "hidden_act": "gelu_fast"}, PATCHES),
+    ("ViTForMaskedImageModeling", VIT | {"patch_size": [4, 6], "is_causal": False, "encoder_stride": 2}, PATCHES),
+    ("BertModel", BERT | {"is_causal": False, "hidden_act": "gelu_python"}, TOKENS),
+    ("BertLMHeadModel", BERT | {"is_decoder": True, "hidden_act": "gelu_accurate"}, TOKENS),
+    ("BertLMHeadModel", BERT | {"is_decoder": True, "is_causal": False, "tie_word_embeddings": False}, TOKENS),
+    ("GPT2LMHeadModel", GPT2 | GPT2_ALIASES | {"activation_function": "gelu_python_tanh"}, TOKENS),
+    ("GPT2Model", SHALLOW_GPT2 | {"is_causal": False}, TOKENS),
+    ("GPT2ForSequenceClassification", SHALLOW_GPT2 | {"num_labels": 3}, TOKENS),
+    ("GPT2ForTokenClassification", SHALLOW_GPT2 | {"num_labels": 3}, TOKENS),
+    ("LlamaForSequenceClassification", SHALLOW_LLAMA | {"pad_token_id": 0, "tie_word_embeddings": True}, TOKENS),
+    ("LlamaForTokenClassification", SHALLOW_LLAMA | {"num_labels": 3, "is_causal": False}, TOKENS),
+    ("LlamaForTokenClassification", SHALLOW_LLAMA | UNREAD | {"token_classification_bias": False}, TOKENS),
+    (
+        "LlamaModel",
+        SHALLOW_LLAMA
+        | {"rope_scaling": LLAMA3 | {"original_max_position_embeddings": 400}, "original_max_position_embeddings": 8},
+        TOKENS,
+    ),
+]
+
+SMALL = {"layers": [1, 1, 1, 2], "channels": [4, 8, 8, 12], "num_classes": 3}
+DEEP_STEM = {"stem_type": "deep_tiered", "stem_width": 8, "replace_stem_pool": True}
+PHOTO = (2, 3, 83, 70)
+
+# The architecture, its constructor's arguments, and the input's shape.
+TIMM_MODELS: list[tuple[str, Json, tuple[int, ...]]] = [
+    ("resnet18", {"num_classes": 3}, IMAGE),
+    ("resnet18", SMALL | {"num_classes": 0, "in_chans": 1, "global_pool": "max"}, (2, 1, 83, 70)),
+    ("resnet18", SMALL | {"num_classes": 0, "global_pool": "", "output_stride": 8, "down_kernel_size": 3}, PHOTO),
+    ("resnet34", SMALL | {"global_pool": "avgmax", "act_layer": "silu", "block_reduce_first": 2}, PHOTO),
+    ("resnet50", SMALL | DEEP_STEM | {"global_pool": "catavgmax", "output_stride": 16, "avg_down": True}, PHOTO),
+    ("wide_resnet50_2", SMALL | {"global_pool": "fast", "cardinality": 2, "zero_init_last": False}, PHOTO),
 ]
 
 
@@ -90,26 +129,33 @@ def record_transformers(class_name: str, config: Json, shape: tuple[int, ...], f
     model = maker.from_pretrained(folder).double().eval()
     x = torch.tensor(input_values("x", shape, "int64" if shape == TOKENS else "float32"))
     x = x.long() if shape == TOKENS else x
-    found = {**model.base_model(x), **model(x)}
-    return entry(config, state, shape, {name: found[field] for name, field in FIELDS.items() if field in found})
+    rows = [{**model.base_model(row), **model(row)} for row in x.split(1)]  # Some classifiers take only one.
+    found = {name: torch.cat([row[field] for row in rows]) for name, field in FIELDS.items() if field in rows[0]}
+    return entry(config, state, shape, found)
 
 
-def record_timm() -> Json:
-    config = {"architecture": "resnet18", "num_classes": 3, "pretrained_cfg": {"input_size": IMAGE[1:]}}
-    model = timm.create_model("resnet18", num_classes=3)
+def record_timm(architecture: str, arguments: Json, shape: tuple[int, ...], folder: Path) -> Json:
+    model: Any = timm.create_model(architecture, **arguments)
     state = randomized(model.state_dict())
     model.load_state_dict(state)
-    features = model.double().eval().forward_features(torch.tensor(input_values("x", IMAGE, "float32")))  # type: ignore[operator]
-    results = {"features": features, "pooled": features.mean((2, 3)), "logits": model.forward_head(features)}  # type: ignore[operator]
-    return entry(config, state, IMAGE, results)
+    save_for_hf(model, str(folder), safe_serialization=True)
+    model = timm.create_model(f"local-dir:{folder}", pretrained=True).double().eval()
+    x = torch.tensor(input_values("x", shape, "float32"))
+    features = model.forward_features(x)
+    results = {"features": features, "pooled": model.forward_head(features, pre_logits=True), "logits": model(x)}
+    config = json.loads((folder / "config.json").read_text())
+    for field in ("origin_url", "paper_ids"):
+        config["pretrained_cfg"].pop(field, None)
+    return entry(config, state, shape, results)
 
 
 @torch.no_grad()
 def main() -> None:
-    entries = [record_timm()]
-    for model in MODELS:
-        with tempfile.TemporaryDirectory() as folder:
-            entries.append(record_transformers(*model, Path(folder)))
+    entries = []
+    for record, models in ((record_timm, TIMM_MODELS), (record_transformers, MODELS)):
+        for name, config, shape in models:
+            with tempfile.TemporaryDirectory() as folder:
+                entries.append(record(name, config, shape, Path(folder)))
     RECORD.write_text("".join(json.dumps(case, separators=(",", ":")) + "\n" for case in entries))
 
 

@@ -4,9 +4,9 @@
 
 namespace netc::ops {
 
-Value embed_patches(Builder& b, std::string_view name, Value x, Index width, Index patch) {
-  x = convolution(b, name, x, {.stride = {patch, patch}}, {patch, patch},
-                  {x.extent(0), width, x.extent(2) / patch, x.extent(3) / patch}, {});
+Value embed_patches(Builder& b, std::string_view name, Value x, Index width, prim::Pair patch) {
+  x = convolution(b, name, x, {.stride = patch}, {patch[0], patch[1]},
+                  {x.extent(0), width, x.extent(2) / patch[0], x.extent(3) / patch[1]}, {});
   return b.reshape(b.permute(x, {0, 2, 3, 1}), {x.extent(0), -1, width});
 }
 

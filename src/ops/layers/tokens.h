@@ -8,8 +8,8 @@
 
 namespace netc::ops {
 
-/// Cuts an image into squares and projects each: [B, patches, width].
-Value embed_patches(Builder& b, std::string_view name, Value x, Index width, Index patch);
+/// Cuts an image into patches and projects each: [B, patches, width].
+Value embed_patches(Builder& b, std::string_view name, Value x, Index width, prim::Pair patch);
 /// Adds the first rows of a learned table with `rows` rows.
 Value add_positions(Builder& b, std::string_view name, Value x, Index rows);
 /// Puts the learned token at `path` before a sequence.
