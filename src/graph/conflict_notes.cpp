@@ -22,7 +22,7 @@ std::string shapes_of(const Graph& graph, const std::vector<Link>& ports, bool w
 
 /// Its message is empty if the source is only the rule of `node`, of which the error itself speaks.
 Note source_note(const Claim& claim, int node, const Facts& facts) {
-  const Origin& origin = claim.origin;
+  const Provenance& origin = claim.origin;
   const std::string value = facts.value_text(claim);
   if (origin.port != nullptr) return {value + " comes from " + origin_text(*origin.port), origin.port->span};
   if (origin.node < 0) return {};

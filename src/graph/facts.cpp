@@ -67,7 +67,7 @@ void Facts::state(const Claim& claim, Code code) {
   if (axis == kRankAxis && claim.origin.node >= 0) share_batch(claim.origin.node);
 }
 
-void Facts::narrow(Dim dim, Interval to, const Origin& origin) {
+void Facts::narrow(Dim dim, Interval to, const Provenance& origin) {
   Interval& allowed = intervals_.try_emplace({dim.tensor, dim.axis}, to).first->second;
   if (to.low > allowed.high || to.high < allowed.low) {
     throw Contradiction{

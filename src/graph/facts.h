@@ -16,7 +16,7 @@ namespace netc {
 /// As the axis of a Dim, it stands for the tensor's rank.
 constexpr int kRankAxis = kMaxRank;
 
-struct Origin {
+struct Provenance {
   int node = -1;                   ///< Whose rule stated the fact,
   int argument = -1;               ///< from this argument
   std::optional<Dim> from;         ///< or this earlier fact, if just one.
@@ -27,7 +27,7 @@ struct Origin {
 struct Claim {
   Dim dim;
   Index value;
-  Origin origin;
+  Provenance origin;
 };
 
 /// What a rule throws. Its claims are explained only if it is reported.
@@ -58,7 +58,7 @@ class Facts {
 
   void state(const Claim& claim, Code code = Code::Constraint);
   /// An interval that is left with one value becomes a fact.
-  void narrow(Dim dim, Interval to, const Origin& origin);
+  void narrow(Dim dim, Interval to, const Provenance& origin);
   void settle(int node, std::size_t argument, ArgValue value);
   /// Gives all of a node's ports the batch that one of them has, unless its operator moves the batch.
   void share_batch(int node);
@@ -72,7 +72,7 @@ class Facts {
   void require_in_range(const Claim& claim, Code code) const;
   [[nodiscard]] Contradiction conflict(const Claim& claim, Code code) const;
 
-  std::vector<std::array<Origin, kMaxRank + 1>> origins_;  ///< By tensor, then axis.
+  std::vector<std::array<Provenance, kMaxRank + 1>> origins_;  ///< By tensor, then axis.
   std::vector<std::vector<int>> readers_;                  ///< By tensor.
   std::map<std::pair<TensorId, int>, Interval> intervals_;
 };

@@ -23,7 +23,7 @@ class Matcher {
  private:
   struct Symbol {
     Index value = kUnknown;
-    Origin origin;
+    Provenance origin;
   };
 
   /// The first port with `...` and a rank says how many axes that covers.
@@ -72,7 +72,7 @@ class Matcher {
       const bool has_ellipsis = port.ellipsis >= 0;
       if (port.pattern.empty() || (has_ellipsis && !ellipsis_from_)) return;
       const int rank = static_cast<int>(port.pattern.size()) + (has_ellipsis ? ellipsis_axes_ : 0);
-      Origin origin{index_};
+      Provenance origin{index_};
       if (has_ellipsis && ellipsis_from_->tensor != tensor) origin.from = ellipsis_from_;
       facts_.state({{tensor, kRankAxis}, rank, origin});
       for (int axis = 1; axis < rank; ++axis) visit(Dim{tensor, axis}, extent_at(port, axis));

@@ -61,7 +61,7 @@ int Rule::same_rank(int otherwise) {
   const auto first = std::ranges::find_if(all, [&](Slot slot) { return rank(slot) > 0; });
   const int common = first == all.end() ? otherwise : rank(*first);
   if (common == 0) return 0;
-  Origin origin{node_};
+  Provenance origin{node_};
   if (first != all.end()) origin.from = (*first)[kRankAxis];
   for (const Slot slot : all) facts_.state({slot[kRankAxis], common, origin});
   return common;
@@ -89,7 +89,7 @@ int Rule::axis_argument(std::string_view name, int rank, bool allow_batch) const
 }
 
 void Rule::set(Dim dim, Index value, std::optional<Dim> from, Code code) {
-  Origin origin{node_};
+  Provenance origin{node_};
   if (from && known(*from)) origin.from = located(*from);
   if (const std::optional<Dim> at = located(dim)) facts_.state({*at, value, origin}, code);
 }
