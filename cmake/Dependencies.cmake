@@ -36,13 +36,10 @@ function(netc_libzip)
   add_library(netc_dep_libzip INTERFACE)
   if(NETC_LIBZIP_INCLUDE_DIR AND NETC_LIBZIP_LIBRARY AND NOT NETC_STATIC_LIBZIP)
     target_include_directories(netc_dep_libzip SYSTEM INTERFACE ${NETC_LIBZIP_INCLUDE_DIR})
-    target_link_libraries(netc_dep_libzip INTERFACE ${NETC_LIBZIP_LIBRARY} ${CMAKE_DL_LIBS})
-    # A shared libzip is loaded on demand (src/io/zip/libzip.h), so only its run path is kept from linking it.
+    target_link_libraries(netc_dep_libzip INTERFACE ${NETC_LIBZIP_LIBRARY})
+    # Packages must bring a shared libzip or depend on it: see Install.cmake.
     file(REAL_PATH ${NETC_LIBZIP_LIBRARY} real_path)
     if(real_path MATCHES "libzip\\.so\\.([0-9]+)")
-      set_property(SOURCE src/io/zip/zip_reader.cpp src/io/zip/zip_writer.cpp
-                   PROPERTY COMPILE_DEFINITIONS NETC_LIBZIP_SONAME="${CMAKE_MATCH_0}")
-      target_link_options(netc_dep_libzip INTERFACE LINKER:--as-needed)
       set(CPACK_DEBIAN_PACKAGE_DEPENDS libzip${CMAKE_MATCH_1} PARENT_SCOPE)
       set(shared_libzip ${real_path} PARENT_SCOPE)
       set(libzip_soname ${CMAKE_MATCH_0} PARENT_SCOPE)

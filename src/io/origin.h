@@ -1,5 +1,7 @@
 #pragma once
 
+#include <compare>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -19,6 +21,14 @@ struct Origin {
 
   /// With E_IO and the text of `errno`. `action` completes "cannot ...".
   [[noreturn]] void fail_to(std::string_view action) const;
+};
+
+/// Tells a file from all others, whatever path or link leads to it.
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+
+  auto operator<=>(const FileId&) const = default;
 };
 
 /// Text from a file, made fit for a message: short, and with no control characters.

@@ -54,6 +54,18 @@ std::string temporary_folder(const Origin& origin) {
 
 bool is_standard_output(const std::string& path) { return descriptor_named(follow_links(path)) == STDOUT_FILENO; }
 
+OutputTarget output_target(const std::string& path) {
+  const fs::path target = follow_links(path);
+  const auto inherited = descriptor_named(target);
+  struct stat status {};
+  if (inherited ? fstat(*inherited, &status) == 0 : stat(target.c_str(), &status) == 0) {
+    return {{status.st_dev, status.st_ino}, "", !inherited && S_ISREG(status.st_mode)};
+  }
+  const fs::path folder = target.parent_path() / ".";
+  if (stat(folder.c_str(), &status) != 0) return {{}, target, false};
+  return {{status.st_dev, status.st_ino}, target.filename(), false};
+}
+
 OutputFile::OutputFile(const std::string& path)
     : origin_{path == "-" ? "standard output" : path, Code::Io}, target_(follow_links(path)) {
   struct stat old {};
@@ -71,12 +83,15 @@ OutputFile::OutputFile(const std::string& path)
   if (descriptor_ < 0) origin_.fail_to("write the file");
 }
 
-OutputFile::OutputFile(Origin origin) : origin_(std::move(origin)) {
-  create_temporary(temporary_folder(origin_), S_IRUSR | S_IWUSR);
+OutputFile::OutputFile(Origin origin, const std::string& folder) : origin_(std::move(origin)) {
+  create_temporary(folder, S_IRUSR | S_IWUSR);
 }
 
 std::unique_ptr<OutputFile> OutputFile::scratch_for(const OutputFile& output) {
-  return std::unique_ptr<OutputFile>(new OutputFile(output.origin_));
+  // Beside the output where that is possible, since TMPDIR is often small, or in memory.
+  const std::string folder =
+      output.is_seekable() ? fs::path(output.target_).parent_path().string() : temporary_folder(output.origin_);
+  return std::unique_ptr<OutputFile>(new OutputFile(output.origin_, folder));
 }
 
 void OutputFile::create_temporary(const std::string& folder, mode_t mode) {
@@ -118,10 +133,6 @@ void OutputFile::write(std::string_view bytes) {
 
 void OutputFile::seek(Index offset) {
   if (lseek(descriptor_, offset, SEEK_SET) < 0) origin_.fail_to("write the file");
-}
-
-void OutputFile::truncate(Index size) {
-  if (ftruncate(descriptor_, size) != 0) origin_.fail_to("write the file");
 }
 
 void OutputFile::close() {

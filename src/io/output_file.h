@@ -17,7 +17,7 @@ namespace netc {
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);
-  /// A private file in TMPDIR that is never committed. Its faults are reported as those of `output`.
+  /// A private file that is never committed. Its faults are reported as those of `output`.
   static std::unique_ptr<OutputFile> scratch_for(const OutputFile& output);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -31,7 +31,6 @@ class OutputFile {
   [[nodiscard]] bool is_seekable() const { return !temporary_.empty(); }
   /// Moves the place of the next write.
   void seek(Index offset);
-  void truncate(Index size);
 
   /// Reports what the system delayed. With several files, close them all before the first is committed.
   void close();
@@ -41,7 +40,7 @@ class OutputFile {
   [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
 
  private:
-  explicit OutputFile(Origin origin);
+  OutputFile(Origin origin, const std::string& folder);
   void create_temporary(const std::string& folder, mode_t mode);
 
   Origin origin_;
@@ -49,6 +48,16 @@ class OutputFile {
   std::string temporary_;
   int descriptor_ = -1;
 };
+
+/// What writing to a path would touch. It is the same for every spelling of the path, and every link to it.
+struct OutputTarget {
+  FileId file;            ///< If there is no file yet, its folder,
+  std::string new_name;   ///< and the name that it will have there.
+  bool replaces = false;  ///< There is a file, and it is not one that is written in place.
+
+  bool operator==(const OutputTarget& other) const { return file == other.file && new_name == other.new_name; }
+};
+OutputTarget output_target(const std::string& path);
 
 /// TMPDIR, or else /tmp. `origin` is the file that needs it.
 std::string temporary_folder(const Origin& origin);

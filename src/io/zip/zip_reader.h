@@ -9,13 +9,11 @@
 #include "io/input_file.h"
 
 struct zip;
-struct zip_source;
 
 namespace netc {
 
 /// The container of .npz and PyTorch files. Create it with make_shared: its open members keep it alive.
-/// libzip reads the directory and streams compressed data. Checksums, and members that are wanted whole, go to
-/// libdeflate, which is several times as fast.
+/// libzip reads it. A compressed member that is wanted whole is inflated by libdeflate, which is twice as fast.
 class ZipReader : public std::enable_shared_from_this<ZipReader> {
  public:
   struct Member {
@@ -24,7 +22,6 @@ class ZipReader : public std::enable_shared_from_this<ZipReader> {
     Index packed_size = 0;
     int method = 0;  ///< Of compression.
     std::uint32_t checksum = 0;
-    std::optional<Index> start;  ///< Of its bytes in the file, once known.
   };
 
   explicit ZipReader(std::shared_ptr<InputFile> file);
@@ -32,16 +29,16 @@ class ZipReader : public std::enable_shared_from_this<ZipReader> {
   [[nodiscard]] const std::shared_ptr<InputFile>& file() const { return file_; }
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
 
+  /// Fails if the file holds anything after this archive, such as a second one. libzip passes over that in silence.
+  void require_nothing_after() const;
+
   /// It reads nothing yet. `label` is the member's name in messages.
   std::shared_ptr<ByteSource> open(size_t index, std::string_view label);
 
  private:
   class OpenMember;
-  class StoredMember;
-  class CompressedMember;
 
   std::shared_ptr<InputFile> file_;
-  zip_source* source_ = nullptr;  ///< The archive owns it.
   std::shared_ptr<zip> archive_;
   std::vector<Member> members_;
   // The latest member to be unpacked, since many tensors may be parts of it.

@@ -1,10 +1,11 @@
 #include "io/zip/zip_writer.h"
 
+#include <zip.h>
+
 #include <algorithm>
 #include <exception>
 
 #include "io/input_file.h"
-#include "io/zip/libzip.h"
 
 namespace netc {
 namespace {
@@ -64,53 +65,50 @@ struct ZipSink {
 
 }  // namespace
 
-ZipWriter::ZipWriter(OutputFile& file)
-    : output_(file),
-      scratch_(file.is_seekable() ? nullptr : OutputFile::scratch_for(file)),
-      file_(scratch_ ? *scratch_ : file) {}
+ZipWriter::ZipWriter(OutputFile& file) : output_(file), gathered_(OutputFile::scratch_for(file)) {}
 
 void ZipWriter::add_member(std::string name, Index size) {
-  constexpr Index kRoomForHeader = 256;  // Beside its name, a header has 30 bytes, and 20 more for zip64.
-  const Index start = checked_add(reserved_, kRoomForHeader + std::ssize(name));
-  reserved_ = checked_add(start, size);
-  members_.push_back({std::move(name), start, start});
+  members_.push_back({std::move(name), reserved_, reserved_});
+  reserved_ = checked_add(reserved_, size);
 }
 
 void ZipWriter::append(size_t member, std::string_view bytes) {
-  file_.seek(members_[member].end);
-  file_.write(bytes);
+  gathered_->seek(members_[member].end);
+  gathered_->write(bytes);
   members_[member].end += std::ssize(bytes);
 }
 
-void ZipWriter::make_archive() {
-  constexpr std::time_t kFixedTime = 315'705'600;  // In 1980, where zip's calendar begins: equal runs give equal bytes.
-  file_.seek(0);
-  ZipSink sink{file_};
+void ZipWriter::write_archive(OutputFile& file) const {
+  // Noon on 2 January 1980, in zip's own form, which has no time zone. So equal results are equal bytes everywhere.
+  constexpr zip_uint16_t kTime = 12 << 11;
+  constexpr zip_uint16_t kDate = 1 << 5 | 2;
+  ZipSink sink{file};
   zip_source_t* const target = zip_source_function_create(ZipSink::callback, &sink, nullptr);
   std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open_from_source(target, ZIP_TRUNCATE, nullptr), zip_discard);
   const auto require = [&](bool succeeded) {
     if (succeeded) return;
     if (sink.failure) std::rethrow_exception(sink.failure);
-    Origin{file_.name(), Code::Io}.fail("cannot write the archive: {}", archive ? zip_strerror(archive.get()) : "");
+    Origin{file.name(), Code::Io}.fail("cannot write the archive: {}", archive ? zip_strerror(archive.get()) : "");
   };
   require(archive != nullptr);
   for (const auto& [name, start, end] : members_) {
-    zip_source_t* const data = zip_source_file(archive.get(), file_.temporary_path().c_str(), start, end - start);
+    zip_source_t* const data = zip_source_file(archive.get(), gathered_->temporary_path().c_str(), start, end - start);
     require(data != nullptr);
     const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), data, ZIP_FL_ENC_UTF_8);
     require(index >= 0);
     require(zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0);
-    require(zip_file_set_mtime(archive.get(), index, kFixedTime, 0) == 0);
+    require(zip_file_set_dostime(archive.get(), index, kTime, kDate, 0) == 0);
   }
   require(zip_close(archive.get()) == 0);
   static_cast<void>(archive.release());  // zip_close has freed it.
-  file_.truncate(sink.size);
 }
 
 void ZipWriter::finish() {
-  make_archive();
-  if (!scratch_) return;
-  InputFile archive(scratch_->temporary_path(), Code::Io);
+  if (output_.is_seekable()) return write_archive(output_);
+  // libzip goes back to fill in each member's header, which a pipe does not allow.
+  const auto copy = OutputFile::scratch_for(output_);
+  write_archive(*copy);
+  InputFile archive(copy->temporary_path(), Code::Io);
   for (Index done = 0, size = archive.size().value(); done < size; done += kBlock) {
     output_.write(archive.text_at(done, std::min(kBlock, size - done)));
   }

@@ -11,8 +11,7 @@ namespace netc {
 
 /// Writes an archive without compression, whose members may take turns to grow.
 ///
-/// libzip wants whole members, one after another. So each gathers in its own part of the file, behind a gap that is
-/// larger than its header will be. libzip then writes the archive over the same file, never overtaking what it reads.
+/// libzip wants whole members, one after another, so they gather in a scratch file until `finish`.
 class ZipWriter {
  public:
   explicit ZipWriter(OutputFile& file);
@@ -29,11 +28,10 @@ class ZipWriter {
     Index end;  ///< So far.
   };
 
-  void make_archive();
+  void write_archive(OutputFile& file) const;
 
   OutputFile& output_;
-  std::unique_ptr<OutputFile> scratch_;  ///< Stands in for an output that cannot seek, until `finish`.
-  OutputFile& file_;                     ///< One of those two.
+  std::unique_ptr<OutputFile> gathered_;
   std::vector<Member> members_;
   Index reserved_ = 0;
 };
