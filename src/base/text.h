@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,6 +49,18 @@ std::vector<std::string_view> words_in(const Items& items, Field field) {
 
 /// "a b" -> {"a", "b"}
 std::vector<std::string_view> words_of(std::string_view text);
+
+/// Without the spaces and tabs at its ends.
+std::string_view trimmed(std::string_view text);
+
+struct ShellWord {
+  std::string text;  ///< Without its quotes.
+  size_t begin = 0;  ///< Its place in the line, with them.
+  size_t end = 0;
+};
+
+/// Splits a line as a POSIX shell would, up to any comment, and expands nothing. Nothing if a quote is never closed.
+std::optional<std::vector<ShellWord>> shell_words(std::string_view line);
 
 /// Whether `word` is one of `words`, which spaces separate.
 bool is_one_of(std::string_view word, std::string_view words);

@@ -36,6 +36,8 @@ std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
+bool is_utf16(std::string_view bytes) { return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"); }
+
 Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   const int size = std::countl_one(lead);

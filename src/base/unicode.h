@@ -16,6 +16,8 @@ struct Character {
 /// Whether UTF-8 can hold it: it is in range, and not half of a UTF-16 pair.
 bool is_encodable(char32_t code);
 std::string_view without_byte_order_mark(std::string_view text);
+/// By its byte-order mark.
+bool is_utf16(std::string_view bytes);
 
 /// `text` is not empty.
 Character first_character(std::string_view text);

@@ -7,8 +7,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
+#include <utility>
 #include <vector>
 
+#include "base/unicode.h"
 #include "io/output_file.h"
 #include "io/signals.h"
 
@@ -17,6 +20,8 @@ namespace {
 
 constexpr Index kHeadSize = 64;
 constexpr Index kWorthMapping = Index{1} << 16;  // Below it, a copy costs less than mapping and unmapping.
+
+thread_local ReadLog* current_log = nullptr;
 
 /// Only equality matters, so the sum may wrap.
 std::uint64_t modification_time(const struct stat& status) {
@@ -29,6 +34,9 @@ InputFile::InputFile(const std::string& path, Code code)
     : ByteSource({path == "-" ? "standard input" : path, code}),
       file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe"), std::fclose) {
   if (!file_) origin.fail_to("open the file");
+  if (struct stat status{}; current_log != nullptr && fstat(descriptor(), &status) == 0 && S_ISREG(status.st_mode)) {
+    current_log->names_.emplace(FileId{status.st_dev, status.st_ino}, origin.name);
+  }
   // A file that was inherited partly read counts as a pipe.
   if (lseek(descriptor(), 0, SEEK_CUR) == 0) record_status();
   head_.resize(kHeadSize);
@@ -130,12 +138,60 @@ Bytes InputFile::view(Index offset, Index count) {
 void InputFile::verify() {
   if (!size_) return;
   struct stat status {};
-  if (fstat(descriptor(), &status) != 0) origin.fail_to("read the file");
+  const int error = file_ ? fstat(descriptor(), &status) : stat(closed_path_.c_str(), &status);
+  if (error != 0) origin.fail_to("read the file");
   if (status.st_size < *size_) {
     origin.fail("the file shrank from {} to {} bytes while it was being read", *size_, status.st_size);
   }
   if (modification_time(status) != modified_) origin.fail("the file was changed while it was being read");
-  if (mapped_page_was_lost()) fail(Code::Io, "part of a mapped file could not be read; its disk may be failing");
+}
+
+const std::string& InputFile::close() {
+  closed_path_ = std::filesystem::absolute(origin.name);
+  file_.reset();
+  return closed_path_;
+}
+
+ReadLog::ReadLog() : outer_(std::exchange(current_log, this)) {}
+ReadLog::~ReadLog() { current_log = outer_; }
+
+std::optional<std::string> ReadLog::name_of(FileId file) const {
+  const auto found = names_.find(file);
+  return found == names_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string read_bytes(const std::string& path, size_t most) {
+  InputFile file(path, Code::Io);
+  std::string bytes;
+  char block[1 << 14];
+  for (Index got = sizeof block; got == sizeof block && bytes.size() <= most;) {
+    got = file.read_at(std::ssize(bytes), block, sizeof block);
+    bytes.append(block, got);
+  }
+  return bytes;
+}
+
+std::vector<std::string> read_lines(const std::string& path, Code code) {
+  constexpr size_t kLongest = size_t{64} << 20;
+  const Origin origin{path, code};
+  const std::string bytes = read_bytes(path, kLongest);
+  if (bytes.size() > kLongest) origin.fail("the file is larger than 64 MiB");
+  if (is_utf16(bytes)) origin.fail("the file is UTF-16 text; save it as UTF-8");
+  std::vector<std::string> lines(1);
+  for (std::string_view rest = without_byte_order_mark(bytes); !rest.empty();) {
+    const Character next = first_character(rest);
+    if (next.code == 0 || next.code == kNotUtf8) {
+      origin.fail("line {} is not UTF-8 text; save the file as UTF-8", lines.size());
+    }
+    if (next.code == '\n' || next.code == '\r') {
+      lines.emplace_back();
+    } else {
+      lines.back() += rest.substr(0, next.size);
+    }
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : next.size);
+  }
+  if (lines.back().empty()) lines.pop_back();
+  return lines;
 }
 
 }  // namespace netc

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdio>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/byte_source.h"
 
@@ -33,6 +35,9 @@ class InputFile final : public ByteSource {
   /// Fails if the file has been cut or rewritten since it was opened.
   void verify() override;
 
+  /// Gives up the descriptor. Only `verify` works from then on, and it goes by the path, which it returns.
+  const std::string& close();
+
   [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
 
  private:
@@ -48,6 +53,33 @@ class InputFile final : public ByteSource {
   std::optional<Index> size_;
   std::uint64_t modified_ = 0;
   Index consumed_ = 0;  ///< Of a pipe.
+  std::string closed_path_;
 };
+
+/// While it lives, it notes every file that its thread opens as an InputFile. Readers open files of their own, such as
+/// shards and sidecars, so this is the one way to know them all.
+class ReadLog {
+ public:
+  ReadLog();
+  ReadLog(const ReadLog&) = delete;
+  ReadLog& operator=(const ReadLog&) = delete;
+  ~ReadLog();
+
+  /// The name under which the file was opened, if it was.
+  [[nodiscard]] std::optional<std::string> name_of(FileId file) const;
+
+ private:
+  friend class InputFile;
+
+  ReadLog* outer_;
+  std::map<FileId, std::string> names_;
+};
+
+/// A file's bytes. It stops soon after `most`, so that the caller can refuse an endless one.
+std::string read_bytes(const std::string& path, size_t most);
+
+/// The lines of a UTF-8 text file, without a byte-order mark or any kind of line ending. Other bytes are a Failure
+/// with `code`.
+std::vector<std::string> read_lines(const std::string& path, Code code);
 
 }  // namespace netc

@@ -42,7 +42,7 @@ void replace_lost_page(int number, siginfo_t* info, void* /*context*/) {
 void install_signal_handlers() {
   struct sigaction action {};
   action.sa_handler = remove_temporaries_and_end;
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGPIPE}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGPIPE}) {
     struct sigaction inherited {};
     sigaction(number, nullptr, &inherited);
     // What nohup or a background job ignores stays ignored.
@@ -73,6 +73,8 @@ void keep_on_signal(const std::string& path) {
 
 bool may_map_files() { return page_size != 0; }
 
-bool mapped_page_was_lost() { return page_was_lost; }
+void require_no_lost_pages() {
+  if (page_was_lost) fail(Code::Io, "part of a mapped file could not be read; its disk may be failing");
+}
 
 }  // namespace netc

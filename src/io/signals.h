@@ -17,7 +17,8 @@ void keep_on_signal(const std::string& path);
 /// mapping would then crash it or change its weights, so it gets copies.
 bool may_map_files();
 
-/// Whether zeros have stood in for a page of some mapped file.
-bool mapped_page_was_lost();
+/// Fails if zeros have stood in for a page of some mapped file. Verify every file first: one that was cut short is the
+/// likelier cause, and has a name.
+void require_no_lost_pages();
 
 }  // namespace netc

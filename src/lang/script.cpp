@@ -11,9 +11,7 @@ namespace {
 /// Appends `bytes` to `text` with "\n" between lines, up to the first byte that is not text.
 void decode(std::string_view bytes, std::string& text) {
   if (bytes.size() > kMaxScriptBytes) fail(Code::Resource, "the script is larger than 1 MiB");
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    fail_at({1, 1, 0}, Code::Syntax, "the script is UTF-16 text", "save it as UTF-8");
-  }
+  if (is_utf16(bytes)) fail_at({1, 1, 0}, Code::Syntax, "the script is UTF-16 text", "save it as UTF-8");
   bytes = without_byte_order_mark(bytes);
 
   Span at{1, 1, 1};

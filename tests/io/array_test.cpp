@@ -128,6 +128,15 @@ TEST_CASE_METHOD(Folder, "a pipe that ends early is an error") {
   CHECK_FAILS(read_file("x.npy"), "E_DATA x.npy");
 }
 
+TEST_CASE_METHOD(Folder, "bytes after an array are an error") {
+  const std::string array = npy("<f4", {100, 2}, raw(ramp(200)), GENERATE(false, true));
+  CHECK_FAILS(ArrayFile(save("x.npy", array + "\n")), "more bytes follow");
+  CHECK_FAILS(read_file(save_zip("x.npz", {{"x.npy", array + array}}, true), "x"), "more bytes follow");
+  REQUIRE(mkfifo("pipe", S_IRWXU) == 0);
+  const std::jthread writer([=] { save("pipe", array + array); });
+  CHECK_FAILS(ArrayFile("pipe").open()->finish(), "more bytes follow");
+}
+
 TEST_CASE_METHOD(Folder, "a damaged archive is an error, even where no row is read") {
   const bool compress = GENERATE(false, true);
   std::string bytes = contents(save_zip("x.npz", {{"x.npy", npy("<f4", {10'000, 2}, raw(ramp(20'000)))}}, compress));
@@ -173,7 +182,7 @@ TEST_CASE_METHOD(Folder, "members of an .npz may be written in turns, to a file 
   CHECK(names().size() == (piped ? 3 : 2));
 }
 
-TEST_CASE_METHOD(Folder, "an archive is written over its own members without harming them") {
+TEST_CASE_METHOD(Folder, "an archive holds members of any size and name") {
   const Index count = GENERATE(0, 1, 200'000);
   const Tensor rows = ArrayFile(save("x.npy", npy("<f4", {count}, raw(ramp(count))))).open()->read_all();
   std::vector<ArrayWriter::Member> members;

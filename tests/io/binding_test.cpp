@@ -1,8 +1,10 @@
 #include "io/weights/binding.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/files.h"
+#include "io/weights/companions.h"
 #include "io/weights/key_rules.h"
 
 namespace netc::testing {
@@ -53,16 +55,139 @@ TEST_CASE("every fault of a file is named at once") {
   WeightsFile file{
       "w", {stored("0.weight", {3, 2}), stored("0.bias", {2}), stored("module.0.bias", {2}), stored("step", {})}};
   file.tensors[1].foreign_dtype = "Q4_K";
-  for (const char* words : {"1 missing tensor: 2.weight [1, 2]", "1 unused tensor: step []", "--ignore '^step$'",
-                            "0.weight [3, 2], where the network has [2, 3]", R"(--transpose '^0\.weight$')",
-                            "0.bias and module.0.bias", "0.bias is stored as Q4_K"}) {
+  for (const char* words :
+       {"1 missing tensor: 2.weight [1, 2]", "1 unused tensor: step []",
+        "0.weight [3, 2], where the network has [2, 3]", "0.bias and module.0.bias", "0.bias is stored as Q4_K"}) {
     CHECK_FAILS(bind_weights(file, kMlp), words);
   }
 }
 
-TEST_CASE("the likely rename is suggested") {
-  CHECK_FAILS(bind_weights(mlp_file("net.0", "net.2"), kMlp), "add --rename '^net\\.='\n");
-  CHECK_FAILS(bind_weights(mlp_file("fc", "classifier"), kMlp), "add --rename '^classifier\\.=head.'\n");
+/// The rules that the refusal of a file offers, as one would paste them.
+std::string offered_rules(const WeightsFile& file, const Program& program) {
+  const std::string said = failure_of([&] { bind_weights(file, program); });
+  REQUIRE(!said.empty());
+  const size_t quote = said.find(" '^");
+  if (quote == std::string::npos) return "";
+  const size_t start = said.rfind("--", quote);
+  return said.substr(start, said.find('\n', start) - start);
+}
+
+/// Unnamed layers without biases.
+Program stack_of(const std::vector<Shape>& shapes) {
+  Program program;
+  for (int node = 0; node < std::ssize(shapes); ++node) {
+    program.nodes.push_back(formatted("n{}", node));
+    program.weights.push_back({node, "weight", shapes[node]});
+  }
+  return program;
+}
+
+WeightsFile file_of(const std::vector<std::pair<std::string, Shape>>& entries) {
+  WeightsFile file{"w"};
+  for (const auto& [key, shape] : entries) file.tensors.push_back(stored(key, shape, 1));
+  return file;
+}
+
+TEST_CASE("a rule is offered when it is the one way to make the file fit") {
+  CHECK(offered_rules(mlp_file("net.0", "net.2"), kMlp) == R"(--rename '^net\.=')");
+  CHECK(offered_rules(mlp_file("fc", "classifier"), kMlp) == R"(--rename '^classifier\.=head.')");
+  CHECK(offered_rules(file_of({{"a.0.weight", {4, 4}}, {"a.1.weight", {4, 4}}}), stack_of({{4, 4}, {4, 4}})) ==
+        R"(--rename '^a\.=')");
+  CHECK(offered_rules(file_of({{"weight", {4, 4}}}), stack_of({{4, 4}})) == "--rename '^=0.'");
+  CHECK(offered_rules(file_of({{"0.weight", {3, 4}}, {"1.weight", {4, 5}}}), stack_of({{4, 3}, {5, 4}})) ==
+        R"(--transpose '^(0\.weight|1\.weight)$')");
+}
+
+TEST_CASE("no rule is offered that could give a wrong result") {
+  const Program squares = stack_of({{4, 4}, {4, 4}});
+  const WeightsFile same_shapes = file_of({{"decoder.weight", {4, 4}}, {"encoder.weight", {4, 4}}});
+  CHECK(offered_rules(same_shapes, squares).empty());
+  CHECK_FAILS(bind_weights(same_shapes, squares), "0.weight has the shape of decoder.weight, encoder.weight");
+  SECTION("numbers that are off by one") {
+    CHECK(offered_rules(file_of({{"1.weight", {4, 4}}, {"2.weight", {4, 4}}}), squares).empty());
+  }
+  SECTION("transposed layers that could pass for each other") {
+    CHECK(offered_rules(file_of({{"up.weight", {3, 4}}, {"down.weight", {4, 3}}}), stack_of({{4, 3}, {3, 4}})).empty());
+  }
+  SECTION("a square matrix among transposed ones") {
+    CHECK(offered_rules(file_of({{"0.weight", {3, 4}}, {"1.weight", {4, 4}}}), stack_of({{4, 3}, {4, 4}})).empty());
+  }
+  SECTION("a bias that the script lacks") {
+    CHECK(offered_rules(file_of({{"0.weight", {4, 4}}, {"0.bias", {4}}}), stack_of({{4, 4}})).empty());
+  }
+  SECTION("a counter in place of a learned scale") {
+    const Program scale{.weights = {{0, "gamma", {1}}}, .nodes = {"n0"}};
+    CHECK(offered_rules(file_of({{"bn.num_batches_tracked", {}}}), scale).empty());
+  }
+  SECTION("two models in one file") {
+    const WeightsFile both = file_of({{"ema.0.weight", {4, 4}}, {"model.0.weight", {4, 4}}});
+    CHECK(offered_rules(both, stack_of({{4, 4}})).empty());
+    CHECK_FAILS(bind_weights(both, stack_of({{4, 4}})), "`ema.` or `model.`");
+  }
+}
+
+TEST_CASE("weight norm is folded, in both spellings and along any axis") {
+  const auto [length, direction] = GENERATE(table<std::string, std::string>(
+      {{"0.weight_g", "0.weight_v"}, {"0.parametrizations.weight.original0", "0.parametrizations.weight.original1"}}));
+  // The direction is [[1, 2], [3, 4]], and the lengths count from 1.
+  const auto [shape, lengths, squares] = GENERATE(table<Shape, std::vector<float>, std::vector<float>>({
+      {{2, 1}, {1, 1, 2, 2}, {5, 5, 25, 25}},
+      {{1, 2}, {1, 2, 1, 2}, {10, 20, 10, 20}},
+      {{}, {1, 1, 1, 1}, {30, 30, 30, 30}},
+  }));
+  WeightsFile file = file_of({{length, shape}, {direction, {2, 2}}});
+  join_companions(file);
+  const std::vector<float> weight = floats(bind_weights(file, stack_of({{2, 2}}))(0));
+  for (int at = 0; at < 4; ++at) {
+    CHECK(weight[at] == Approx(lengths[at] * static_cast<float>(at + 1) / std::sqrt(squares[at])));
+  }
+}
+
+TEST_CASE("scales, masks and adapters are refused as what they are") {
+  const auto [base, companion, words] = GENERATE(table<std::string, std::string, std::string>({
+      {"0.weight", "0.weight_scale", "scale of a quantised weight"},
+      {"0.weight_orig", "0.weight_mask", "pruning mask"},
+      {"0.weight_orig", "0.weight_u", "spectral normalisation"},
+      {"0.base_layer.weight", "0.lora_A.default.weight", "adapter"},
+  }));
+  WeightsFile file = file_of({{base, {2, 2}}, {companion, {2, 2}}});
+  join_companions(file);
+  CHECK_FAILS(bind_weights(file, stack_of({{2, 2}})), words);
+  CHECK(offered_rules(file, stack_of({{2, 2}})).empty());
+}
+
+TEST_CASE("no rule gets a weight bound without its scale or its mask") {
+  WeightsFile file =
+      file_of({{"0.weight", {2, 2}}, {"0.SCB", {2}}, {"1.weight_orig", {2, 2}}, {"1.weight_mask", {2, 2}}});
+  file.tensors[0].dtype = DType::Int8;
+  join_companions(file);
+  apply_rules(file, std::vector<KeyRule>{{KeyRule::Ignore, "SCB|mask"}, {KeyRule::Rename, "_orig="}});
+  CHECK_FAILS(bind_weights(file, stack_of({{2, 2}, {2, 2}})), "needs its scale");
+  CHECK_FAILS(bind_weights(file, stack_of({{2, 2}, {2, 2}})), "need their pruning mask");
+}
+
+TEST_CASE_METHOD(Folder, "a file of rules is read however it was saved") {
+  const std::string start = GENERATE("", "\uFEFF");
+  const std::string end = GENERATE("\n", "\r\n", "\r", " \\\n");
+  const std::vector<std::string> lines{R"(--rename '^a\.(b)=\1 c'  )", "", "# A comment's quote.",
+                                       R"(--ignore="\\.x\.y")"};
+  const std::vector<KeyRule> rules = read_rules(save("rules", start + join(lines, end) + " # Why."));
+  REQUIRE(rules.size() == 2);
+  CHECK(rules[0].text == R"(^a\.(b)=\1 c)");
+  CHECK(rules[1].kind == KeyRule::Ignore);
+  CHECK(rules[1].text == R"(\.x\.y)");
+}
+
+TEST_CASE_METHOD(Folder, "a mistake in a file of rules is named with its line") {
+  const auto [line, words] = GENERATE(table<std::string, std::string>({
+      {"--weights w.pt", "line 2: expected --rename"},
+      {"--ignore", "line 2: --ignore needs a value"},
+      {"--ignore 'a", "line 2: a quote"},
+      {"--ignore '('", "line 2: --ignore '(' is not a regular expression"},
+      {"--ignore \u2018a\u2019", "curly quotes"},
+      {"--ignore caf\xe9", "line 2 is not UTF-8"},
+  }));
+  CHECK_FAILS(read_rules(save("rules", "--ignore a\n" + line)), words);
 }
 
 TEST_CASE("a report on thousands of keys stays short") {

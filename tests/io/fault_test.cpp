@@ -9,6 +9,7 @@
 #include "io/arrays/array_file.h"
 #include "io/arrays/array_writer.h"
 #include "io/files.h"
+#include "io/input_file.h"
 #include "io/signals.h"
 #include "io/weights/weights_file.h"
 
@@ -100,7 +101,7 @@ TEST_CASE_METHOD(Folder, "a full disk is an error that keeps the old output") {
 
 TEST_CASE_METHOD(Folder, "a signal ends the process, keeps the old output and leaves no temporary file") {
   save("y", "old");
-  const int number = GENERATE(SIGINT, SIGTERM, SIGHUP, SIGPIPE);
+  const int number = GENERATE(SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2);
   const int status = in_child([=] {
     const ArrayWriter writer("y", {{"x", DType::Float32, {1000}}}, true);
     return std::raise(number) == 0;
@@ -133,12 +134,13 @@ TEST_CASE_METHOD(Folder, "a large compressed array in Fortran order is unpacked 
 
 TEST_CASE_METHOD(Folder, "weights that shrink while they are mapped are an error, not a crash") {
   save("w", safetensors(R"({"a":{"dtype":"F32","shape":[50000],"data_offsets":[0,200000]}})", raw(ramp(50'000))));
-  if (GENERATE(false, true)) save_zip("w", {{"a.npy", npy("<f4", {50'000}, raw(ramp(50'000)))}});
+  save("other", "An input, say.");
   const int status = in_child([] {
     const WeightsFile weights = open_weights("w");
     const Tensor mapped = weights.tensors[0].load();
     fs::resize_file("w", 1000);
-    return floats(mapped).back() == 0 &&
+    // The fault must not be put down to another file, or to the disk.
+    return floats(mapped).back() == 0 && failure_of([] { InputFile("other", Code::Data).verify(); }).empty() &&
            failure_of([&] { check_unchanged(weights); }).starts_with("E_WEIGHTS w: the file shrank");
   });
   CHECK(status == 0);

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "io/files.h"
 #include "io/weights/safetensors.h"
 #include "io/weights/weights_file.h"
@@ -167,11 +169,64 @@ TEST_CASE_METHOD(Folder, "without the signal handlers, a loaded tensor outlives 
 
 TEST_CASE_METHOD(Folder, "a checkpoint's state dict is found among its other contents") {
   const std::string state = dict({{"fc.weight", tensor({2, 3}, {3, 1})}});
-  const std::string optimizer = dict({{"state", state}, {"param_groups", "]"}});
+  const std::string optimizer = dict({{"state", dict({{"fc", state}})}, {"param_groups", "]"}});
   const std::string scaler = dict({{"mean", tensor({3}, {1})}});
   CHECK(keys_of(save_pt(dict({{"loss", tensor({}, {})}, {"opt", optimizer}, {"scaler", scaler}, {"net", state}}))) ==
         Keys{"fc.weight"});
   CHECK(keys_of(save_pt(dict({{"net", state}, {"ema", state}}))) == Keys{"net.fc.weight", "ema.fc.weight"});
+  CHECK(keys_of(save_pt(dict({{GENERATE("net", "state"), state}, {"param_groups", "]"}}))) == Keys{"fc.weight"});
+}
+
+TEST_CASE_METHOD(Folder, "a state dict is not taken in silence from beside another model") {
+  const auto module = [](const Members& parameters, const Members& children) {
+    return "cmine\nNet\n)\x81" + dict({{"_parameters", dict(parameters)}, {"_modules", dict(children)}}) + "b";
+  };
+  const std::string weight = tensor({2}, {1});
+  std::string elsewhere = weight;
+  elsewhere.replace(elsewhere.find(text("0")), text("0").size(), text("1"));
+  const auto beside = [&](const std::string& other) {
+    return keys_of(save_pt(dict({{"model", other}, {"ema", dict({{"fc.weight", weight}})}})));
+  };
+  CHECK(beside(module({}, {{"fc", module({{"weight", elsewhere}}, {})}})) == Keys{"model", "ema.fc.weight"});
+  CHECK(open_weights("w.pt").tensors[0].foreign_dtype.starts_with("a whole mine.Net"));
+  CHECK(beside(dict({{"weight", weight}})) == Keys{"model.weight", "ema.fc.weight"});
+  CHECK(beside("}" + number(3) + dict({{"fc.weight", weight}}) + "s") == Keys{"model.3.fc.weight", "ema.fc.weight"});
+  // A loss function, and the very model that the state dict came from.
+  CHECK(beside(module({}, {})) == Keys{"fc.weight"});
+  CHECK(beside(module({{"weight", weight}}, {})) == Keys{"fc.weight"});
+}
+
+TEST_CASE_METHOD(Folder, "there may be more shards than open files") {
+  constexpr int kShards = 1500;
+  const bool are_pytorch = GENERATE(false, true);
+  std::vector<std::string> map;
+  for (int shard = 0; shard < kShards; ++shard) {
+    const std::string key = formatted("{:04}", shard);
+    const std::string values = raw<float>({static_cast<float>(shard)});
+    if (are_pytorch) {
+      save_zip(key, {{"m/data.pkl", dict({{key, tensor({1}, {1})}}) + "."}, {"m/data/0", values}});
+    } else {
+      save(key, safetensors("{" + entry(key, "F32", 1, 0, 4) + "}", values));
+    }
+    map.push_back(formatted(R"("{0}": "{0}")", key));
+  }
+  save("index.json", R"({"weight_map": {)" + join(map, ",") + "}}");
+  rlimit before{};
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &before) == 0);
+  const rlimit few{256, before.rlim_max};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &few) == 0);
+  WeightsFile weights;
+  std::vector<float> values;
+  const std::string failure = failure_of([&] {
+    weights = open_weights("index.json");
+    for (const StoredTensor& each : weights.tensors) values.push_back(floats(each.load())[0]);
+    check_unchanged(weights);
+  });
+  setrlimit(RLIMIT_NOFILE, &before);
+  CHECK(failure.empty());
+  CHECK(values == ramp(kShards));
+  std::filesystem::resize_file("1000", 10);
+  CHECK_FAILS(check_unchanged(weights), "1000: the file shrank");
 }
 
 TEST_CASE_METHOD(Folder, "a pickle that is not a sound state dict is refused, and nothing in it is called") {

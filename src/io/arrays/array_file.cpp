@@ -8,6 +8,7 @@ ArrayFile::ArrayFile(const std::string& path) {
   auto file = std::make_shared<InputFile>(path, Code::Data);
   if (file->is_zip()) {
     *this = ArrayFile(std::make_shared<ZipReader>(std::move(file)));
+    archive_->require_nothing_after();
     return;
   }
   if (!file->head().starts_with(kNpyMagic)) file->fail_as_not("a .npy or .npz file");

@@ -73,6 +73,11 @@ void ArrayReader::convert_by_value(const std::byte* source, Index count, DType d
   if (lost != before.end()) source_->origin.fail("the value {} cannot be taken as {}", *lost, name_of(dtype));
 }
 
+void ArrayReader::finish() {
+  require_end_of_array(*source_, header_);
+  source_->verify();
+}
+
 Tensor ArrayReader::read_all() {
   const Index bytes = byte_size(shape(), dtype());
   Bytes data = source_->view(header_.data_start, bytes);

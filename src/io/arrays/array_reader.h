@@ -28,8 +28,9 @@ class ArrayReader {
   /// The whole array as stored, in place of `read`. It may be a view of a mapped file.
   Tensor read_all();
 
-  /// Call it after the last `read`: it verifies a checksum, and that the file has not changed meanwhile.
-  void finish() { source_->verify(); }
+  /// Call it after the last `read`: it verifies a checksum, that nothing follows the array, and that the file has not
+  /// changed meanwhile.
+  void finish();
 
  private:
   /// `count` elements in row-major order from `first`, in native byte order. In Fortran order they are whole rows.

@@ -40,6 +40,7 @@ ColumnMajorRows::ColumnMajorRows(std::shared_ptr<ByteSource> source, NpyHeader h
   const Index bytes = byte_size(header_.shape, header_.dtype);
   if (!source_->is_seekable() && bytes > kMostBandBytes) {
     source_ = std::make_shared<InputFile>(*source_, std::exchange(header_.data_start, 0));
+    require_end_of_array(*source_, header_);
   }
   const Index row_bytes = bytes / rows;
   band_capacity_ = std::min(kMostBandRows, kMostBandBytes / row_bytes);

@@ -166,7 +166,17 @@ NpyHeader read_npy_header(ByteSource& source) {
     origin.fail("the file is cut short: {} of {} takes {} bytes, but {} follow the header", to_string(header.shape),
                 name_of(header.dtype), bytes, left);
   }
+  if (source.size()) require_end_of_array(source, header);
   return header;
+}
+
+void require_end_of_array(ByteSource& source, const NpyHeader& header) {
+  const Index end = header.data_start + byte_size(header.shape, header.dtype);
+  char beyond = 0;
+  const bool has_more = source.size() ? source.size() > end : source.read_at(end, &beyond, 1) > 0;
+  if (!has_more) return;
+  source.origin.fail("more bytes follow the array {}; join several arrays with np.concatenate, and save them as one",
+                     to_string(header.shape));
 }
 
 std::string format_npy_header(DType dtype, const Shape& shape) {

@@ -22,8 +22,11 @@ struct NpyHeader {
 /// From the Python dictionary that a header holds. The array's size in bytes is known to fit an Index.
 NpyHeader parse_npy_header(std::string_view dictionary, const Origin& origin);
 
-/// It fails if the source is too short for the array.
+/// It fails if the source has a size, and that is not the array's.
 NpyHeader read_npy_header(ByteSource& source);
+
+/// Fails if anything follows the array. A pipe is read to its end.
+void require_end_of_array(ByteSource& source, const NpyHeader& header);
 
 /// All that precedes the elements of a row-major array. `dtype` is not bfloat16.
 std::string format_npy_header(DType dtype, const Shape& shape);

@@ -92,7 +92,7 @@ std::vector<std::string> write_model(const Graph& graph, const std::string& path
       Origin{model.name(), Code::Usage}.fail("a model of {} bytes needs a second file, so it cannot go to a pipe",
                                              layout.size);
     }
-    data.emplace(path + ".data");
+    data.emplace(data_path(path));
     layout = Layout(message, tensors, std::filesystem::path(data->name()).filename());
   }
 

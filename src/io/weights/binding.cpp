@@ -1,16 +1,20 @@
 #include "io/weights/binding.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <optional>
 
 #include "io/bytes.h"
 #include "io/origin.h"
-#include "io/weights/mismatch.h"
+#include "io/weights/companions.h"
+#include "io/weights/rule_advice.h"
 
 namespace netc {
 namespace {
 
+/// The keys that one weight may have, in the order of Style.
+using Spellings = std::array<std::string, 3>;
 enum Style : std::uint8_t { ByName, ByIndex, Hndl };
 
 Spellings spellings(std::string_view node, int index, std::string_view path) {
@@ -59,9 +63,8 @@ struct Bound {
     for (size_t index = 1; index < copies.size(); ++index) {
       const DType common = copies[index].dtype == tensor.dtype ? tensor.dtype : dtype;
       if (bytes_of(to_row_major(copies[index].load(), common)) != bytes_of(to_row_major(tensor, common))) {
-        Origin{path, Code::Weights}.fail(
-            "the script ties `{}` to `{}`, but their values differ; --ignore one, or untie them",
-            printable(copies[index].key), printable(copies[0].key));
+        Origin{path, Code::Weights}.fail("the script ties `{}` to `{}`, but their values differ; remove the `tie`",
+                                         printable(copies[index].key), printable(copies[0].key));
       }
     }
     return tensor;
@@ -77,7 +80,7 @@ class Binder {
     }
   }
 
-  std::vector<Bound> bind() {
+  const Mismatch& match() {
     const KeyIndex keys(file_);
     for (size_t index = 0; index < bound_.size(); ++index) {
       const WeightDecl& weight = program_.weights[index];
@@ -96,9 +99,11 @@ class Binder {
     for (size_t position = 0; position < used_.size(); ++position) {
       if (!used_[position]) mismatch_.unused.push_back(&file_.tensors[position]);
     }
-    if (auto diagnostics = mismatch_.report(file_.path); !diagnostics.empty()) throw Failure(std::move(diagnostics));
-    return std::move(bound_);
+    return mismatch_;
   }
+
+  /// After `match`.
+  std::vector<Bound> take_bound() { return std::move(bound_); }
 
  private:
   [[nodiscard]] bool is_ours(const WeightDecl& weight) const {
@@ -121,10 +126,10 @@ class Binder {
     for (size_t index = 0; index < bound_.size(); ++index) {
       const WeightDecl& weight = program_.weights[index];
       if (!bound_[index].copies.empty() || weight.alias_of >= 0 || !is_ours(weight)) continue;
-      // Nothing reads a batch norm's counter, and files from before PyTorch had one load there too.
-      if (weight.path.ends_with("num_batches_tracked")) continue;
+      if (is_optional(weight)) continue;
       const Style usual = program_.nodes[weight.node] == formatted("n{}", weight.node) ? ByIndex : ByName;
-      mismatch_.missing.push_back({spellings(program_, weight), style_.value_or(usual), weight.shape});
+      const std::string key = spellings(program_, weight)[style_.value_or(usual)];
+      mismatch_.missing.push_back({static_cast<int>(index), key, weight.shape});
     }
   }
 
@@ -160,8 +165,24 @@ std::vector<const StoredTensor*> KeyIndex::find(std::string_view node, int index
 
 std::string canonical_key(const Program& program, const WeightDecl& weight) { return spellings(program, weight)[Hndl]; }
 
+bool is_optional(const WeightDecl& weight) { return weight.path.ends_with("num_batches_tracked"); }
+
+Mismatch mismatch_of(const WeightsFile& weights, const Program& program) {
+  const std::vector<bool> nowhere;
+  return Binder(weights, program, nowhere).match();
+}
+
 WeightLoader bind_weights(const WeightsFile& weights, const Program& program, const std::vector<bool>& elsewhere) {
-  const auto bound = std::make_shared<const std::vector<Bound>>(Binder(weights, program, elsewhere).bind());
+  Binder binder(weights, program, elsewhere);
+  if (const Mismatch& mismatch = binder.match(); !mismatch.empty()) {
+    std::vector<Diagnostic> diagnostics = explain_companions(weights, mismatch.unused);
+    // Beside a published checkpoint, these keys may not be the ones that the user's rules would meet.
+    const bool rules_may_help = diagnostics.empty() && elsewhere.empty();
+    const Remedies remedies = rules_may_help ? advise_on_rules(weights, program, mismatch) : Remedies{};
+    for (Diagnostic& each : mismatch.report(weights.path, remedies)) diagnostics.push_back(std::move(each));
+    throw Failure(std::move(diagnostics));
+  }
+  const auto bound = std::make_shared<const std::vector<Bound>>(binder.take_bound());
   return [bound, path = weights.path](int index) { return (*bound)[(*bound)[index].owner].load(path); };
 }
 

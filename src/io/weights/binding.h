@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "io/weights/weights_file.h"
+#include "io/weights/mismatch.h"
 #include "program/program.h"
 
 namespace netc {
@@ -27,6 +27,12 @@ class KeyIndex {
 
 /// The key that HNDL gives a weight: "nodes.n_fc.weight".
 std::string canonical_key(const Program& program, const WeightDecl& weight);
+
+/// Nothing reads a batch norm's counter, and files from before PyTorch had one load there too.
+bool is_optional(const WeightDecl& weight);
+
+/// It points into `weights`.
+Mismatch mismatch_of(const WeightsFile& weights, const Program& program);
 
 /// Reads no data. It throws one Failure, with E_WEIGHTS, for all that is missing, unused, duplicate or misshapen.
 /// A node that is marked in `elsewhere` gets its weights from another source, and the loader must not be asked for

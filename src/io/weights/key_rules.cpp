@@ -5,19 +5,18 @@
 #include <regex>
 
 #include "io/bytes.h"
-#include "io/origin.h"
+#include "io/input_file.h"
 
 namespace netc {
 namespace {
 
 constexpr size_t kLongestPattern = 8192;  // std::regex recurses as it compiles.
-constexpr auto kFlags = std::to_array<std::string_view>({"--rename", "--ignore", "--transpose", "--split"});
 
 class Rewriter {
  public:
   Rewriter(const KeyRule& rule, const std::string& path)
       : kind_(rule.kind),
-        label_(formatted("{} '{}'", kFlags[rule.kind], printable(rule.text))),
+        label_(formatted("--{} '{}'", kRuleNames[rule.kind], printable(rule.text))),
         origin_{path, Code::Weights} {
     const bool replaces = kind_ == KeyRule::Rename || kind_ == KeyRule::Split;
     const size_t end = replaces ? rule.text.rfind('=') : rule.text.size();
@@ -115,7 +114,47 @@ class Rewriter {
   std::vector<std::string> replacements_;
 };
 
+void read_rules_on(std::string_view line, std::vector<KeyRule>& rules) {
+  auto words = shell_words(line);
+  if (!words) fail(Code::Usage, "a quote is never closed");
+  if (!words->empty() && words->back().text == "\\") words->pop_back();  // As in a command from a shell script.
+  for (auto word = words->begin(); word != words->end(); ++word) {
+    const size_t equals = word->text.find('=');
+    const std::string option = word->text.substr(0, equals);
+    const auto kind = option.starts_with("--") ? rule_named(option.substr(2)) : std::nullopt;
+    if (!kind) fail(Code::Usage, "expected --rename, --ignore, --transpose or --split, found `{}`", printable(option));
+    const bool is_joined = equals != std::string::npos;
+    if (!is_joined) ++word;
+    const std::string value = word == words->end() ? "" : word->text.substr(is_joined ? equals + 1 : 0);
+    if (value.empty()) fail(Code::Usage, "{} needs a value", option);
+    if (value.starts_with("\u2018") || value.starts_with("\u201C")) {
+      fail(Code::Usage, "the value of {} is in curly quotes; write straight ones", option);
+    }
+    rules.push_back({*kind, value});
+    const Rewriter compiles(rules.back(), "");
+  }
+}
+
 }  // namespace
+
+std::optional<KeyRule::Kind> rule_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kRuleNames, name);
+  if (found == kRuleNames.end()) return std::nullopt;
+  return static_cast<KeyRule::Kind>(found - kRuleNames.begin());
+}
+
+std::vector<KeyRule> read_rules(const std::string& path) {
+  const std::vector<std::string> lines = read_lines(path, Code::Usage);
+  std::vector<KeyRule> rules;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    try {
+      read_rules_on(lines[index], rules);
+    } catch (const Failure& failure) {
+      Origin{path, Code::Usage}.fail("line {}: {}", index + 1, failure.what());
+    }
+  }
+  return rules;
+}
 
 void apply_rules(WeightsFile& weights, std::span<const KeyRule> rules) {
   for (const KeyRule& rule : rules) Rewriter(rule, weights.path).apply(weights.tensors);

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/diagnostic.h"
@@ -10,14 +8,17 @@
 
 namespace netc {
 
-/// The keys that one weight may have: by its node's name, by its node's index, and HNDL's.
-using Spellings = std::array<std::string, 3>;
+/// What to say about a Mismatch's unused tensors, and about its misshapen ones. Either may be empty.
+struct Remedies {
+  std::string for_unused;
+  std::string for_misshapen;
+};
 
 /// All the ways in which a file fails to fit a network.
 struct Mismatch {
   struct Missing {
-    Spellings keys;
-    size_t likeliest;  ///< Into `keys`: the style of the file's other keys.
+    int weight;       ///< Into Program::weights.
+    std::string key;  ///< In the style of the file's other keys.
     Shape shape;
   };
   struct Misshapen {
@@ -31,8 +32,14 @@ struct Mismatch {
   std::vector<std::string> duplicates;
   std::vector<const StoredTensor*> foreign;
 
-  /// One diagnostic for each kind of fault, with the key rules that are likely to mend it. Empty if the file fits.
-  [[nodiscard]] std::vector<Diagnostic> report(const std::string& path) const;
+  [[nodiscard]] bool empty() const { return fills_network() && unused.empty(); }
+  /// Whether every weight has its tensor, though there may be more.
+  [[nodiscard]] bool fills_network() const {
+    return missing.empty() && misshapen.empty() && duplicates.empty() && foreign.empty();
+  }
+
+  /// One diagnostic for each kind of fault.
+  [[nodiscard]] std::vector<Diagnostic> report(const std::string& path, const Remedies& remedies) const;
 };
 
 /// Whether two shapes differ at most in leading axes of size 1.

@@ -179,7 +179,11 @@ class Reader {
         line();
         [[fallthrough]];
       case Obj: pop_to_mark(); return push(kOther);
-      case Build: pop(); return true;  // An object's attributes are never part of a state dict.
+      case Build: {
+        const int state = pop();
+        if (PickleValue& object = pickle_.values[top()]; object.kind == PickleValue::Call) object.state = state;
+        return true;
+      }
       case BinPersId: return push_new({.kind = PickleValue::Persistent, .arguments = pop()});
       default: return false;
     }

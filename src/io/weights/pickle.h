@@ -26,6 +26,7 @@ struct PickleValue {
   } kind = Other;
   int callee = 0;
   int arguments = 0;
+  int state = 0;  ///< The attributes that the result of a Call is given.
   Index integer = 0;
   std::string_view text;
   std::string_view module;

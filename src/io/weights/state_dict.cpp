@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 #include <optional>
+#include <unordered_set>
 
 #include "io/bytes.h"
 
@@ -38,7 +39,8 @@ std::optional<DType> dtype_of(std::string_view type) {
 int likeness(const StoredTensor& tensor) {
   const bool is_table = !tensor.shape.empty() && is_float(tensor.dtype);
   if (!is_table) return 1;
-  return tensor.key.find('.') == std::string::npos ? 2 : 3;
+  const bool is_named_like_a_weight = tensor.key.find('.') != std::string::npos || is_one_of(tensor.key, "weight bias");
+  return is_named_like_a_weight ? 3 : 2;
 }
 
 /// Sets the bytes that a tensor spans, given its first element's place in the storage. False if they overflow.
@@ -68,10 +70,11 @@ class Finder {
     if (candidates_.empty()) explain_absence();
     const int best = std::ranges::max_element(candidates_, {}, &Candidate::likeness)->likeness;
     std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.likeness < best; });
-    std::vector<PickledTensor> tensors;
+    std::vector<PickledTensor> tensors = rival_modules();
+    const bool has_choice = candidates_.size() + tensors.size() > 1;
     for (Candidate& candidate : candidates_) {
       for (PickledTensor& found : candidate.tensors) {
-        if (candidates_.size() > 1) found.tensor.key.insert(0, candidate.path);
+        if (has_choice) found.tensor.key.insert(0, candidate.path);
         tensors.push_back(std::move(found));
       }
     }
@@ -84,40 +87,106 @@ class Finder {
     std::vector<PickledTensor> tensors;
     int likeness = 0;
   };
+  struct Module {
+    std::string path;
+    int index;
+  };
 
   void search(int index, const std::string& path, int depth) {
     const PickleValue& container = pickle_[index];
-    if (visited_[index] || depth > kDeepest || container.items.empty()) return;
+    if (visited_[index] || depth > kDeepest || !has_contents(index)) return;
     visited_[index] = true;
     if (container.kind == PickleValue::Sequence) {
       for (size_t item = 0; item < container.items.size(); ++item) {
-        if (!pickle_[container.items[item]].items.empty()) {
+        if (has_contents(container.items[item]))
           search(container.items[item], formatted("{}{}.", path, item), depth + 1);
-        }
       }
-    } else if (!is_optimizer(container)) {
-      search_dictionary(container, path, depth);
+    } else if (entry(container.state, "_parameters") != 0) {
+      modules_.push_back({path, index});
+    } else {
+      search_dictionary(index, path, depth);
+      search(container.state, path, depth + 1);
     }
   }
 
-  [[nodiscard]] bool is_optimizer(const PickleValue& dictionary) const {
-    return std::ranges::any_of(dictionary.items, [&](int item) { return pickle_[item].text == "param_groups"; });
+  [[nodiscard]] bool has_contents(int index) const {
+    return !pickle_[index].items.empty() || pickle_[index].state != 0;
   }
 
-  void search_dictionary(const PickleValue& container, const std::string& path, int depth) {
+  /// An Other, if the dictionary lacks that key.
+  [[nodiscard]] int entry(int dictionary, std::string_view key) const {
+    const std::vector<int>& items = pickle_[dictionary].items;
+    for (size_t item = 0; item + 1 < items.size(); item += 2) {
+      if (pickle_[items[item]].text == key) return items[item + 1];
+    }
+    return 0;
+  }
+
+  /// An optimizer keeps `param_groups`, and a `state` that has a dictionary for each parameter. A checkpoint may hold
+  /// these two beside its state dict.
+  [[nodiscard]] bool is_optimizer_entry(std::string_view key, int value) const {
+    return key == "param_groups" || (key == "state" && !read_tensor(item(value, 1), key));
+  }
+
+  void search_dictionary(int index, const std::string& path, int depth) {
+    const std::vector<int>& items = pickle_[index].items;
+    const bool has_optimizer = entry(index, "param_groups") != 0;
     Candidate candidate{path};
-    for (size_t item = 0; item + 1 < container.items.size(); item += 2) {
-      const PickleValue& key = pickle_[container.items[item]];
+    for (size_t item = 0; item + 1 < items.size(); item += 2) {
+      const PickleValue& key = pickle_[items[item]];
+      const int value = items[item + 1];
+      if (key.kind == PickleValue::Integer) search(value, formatted("{}{}.", path, key.integer), depth + 1);
       if (key.kind != PickleValue::Text || key.text.size() > kMaxKeyLength) continue;
-      if (auto found = read_tensor(container.items[item + 1], key.text)) {
+      if (has_optimizer && is_optimizer_entry(key.text, value)) continue;
+      if (auto found = read_tensor(value, key.text)) {
         if (++count_ > kMaxStoredTensors) origin_.fail("it holds more than {} tensors", kMaxStoredTensors);
         candidate.likeness = std::max(candidate.likeness, likeness(found->tensor));
         candidate.tensors.push_back(std::move(*found));
       } else {
-        search(container.items[item + 1], formatted("{}{}.", path, key.text), depth + 1);
+        search(value, formatted("{}{}.", path, key.text), depth + 1);
       }
     }
     if (!candidate.tensors.empty()) candidates_.push_back(std::move(candidate));
+  }
+
+  /// A whole nn.Module cannot be loaded, but may be the model that the user means. So each that has parameters of its
+  /// own is listed as one unreadable tensor, which a rule must drop. A loss function has none.
+  std::vector<PickledTensor> rival_modules() {
+    if (modules_.empty()) return {};
+    std::unordered_set<std::string_view> storages;
+    for (const Candidate& candidate : candidates_) {
+      for (const PickledTensor& found : candidate.tensors) storages.insert(found.storage);
+    }
+    std::vector<PickledTensor> rivals;
+    std::vector<bool> seen(pickle_.values.size());
+    for (const Module& module : modules_) {
+      if (!has_parameter_outside(module.index, storages, seen)) continue;
+      const std::string key = module.path.substr(0, module.path.size() - 1);
+      rivals.push_back({{.key = key, .foreign_dtype = whole_object(module.index)}});
+    }
+    return rivals;
+  }
+
+  bool has_parameter_outside(int module, const std::unordered_set<std::string_view>& storages,
+                             std::vector<bool>& seen) const {
+    for (std::vector<int> pending{module}; !pending.empty();) {
+      const int state = pickle_[pending.back()].state;
+      pending.pop_back();
+      if (seen[state]) continue;
+      seen[state] = true;
+      for (const int value : pickle_[entry(state, "_parameters")].items) {
+        const auto parameter = read_tensor(value, "a parameter");
+        if (parameter && !storages.contains(parameter->storage)) return true;
+      }
+      const std::vector<int>& children = pickle_[entry(state, "_modules")].items;
+      pending.insert(pending.end(), children.begin(), children.end());
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string whole_object(int index) const {
+    const PickleValue& type = pickle_[pickle_[index].callee];
+    return formatted("a whole {}.{}, which only Python can rebuild", printable(type.module), printable(type.text));
   }
 
   /// An Other, if there is none at `position`.
@@ -192,8 +261,9 @@ class Finder {
     if (read_tensor(pickle_.root, "the tensor")) {
       contents = "one bare tensor";
     } else if (type.kind == PickleValue::Global && type.text != "OrderedDict") {
-      contents =
-          formatted("a whole {}.{}, which only Python can rebuild", printable(type.module), printable(type.text));
+      contents = whole_object(pickle_.root);
+    } else if (!modules_.empty()) {
+      contents = whole_object(modules_.front().index);
     }
     origin_.fail("it holds {}; write it with `torch.save(model.state_dict(), path)`", contents);
   }
@@ -202,6 +272,7 @@ class Finder {
   const Origin& origin_;
   std::vector<bool> visited_;
   std::vector<Candidate> candidates_;
+  std::vector<Module> modules_;
   size_t count_ = 0;
 };
 

@@ -21,7 +21,8 @@ struct PickledTensor {
 };
 
 /// The tensors of the state dict, which may be nested in a checkpoint. If there are several, such as a model and its
-/// moving average, all are given, and each key begins with the path to its dictionary.
+/// moving average, all are given, and each key begins with the path to its dictionary. So it does if a
+/// whole module stands beside the state dict.
 std::vector<PickledTensor> find_state_dict(const Pickle& pickle, const Origin& origin);
 
 /// The type of each storage that the pickle refers to, by its key. One that netc cannot read is left out.

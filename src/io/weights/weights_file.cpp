@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "io/arrays/array_file.h"
+#include "io/weights/companions.h"
 #include "io/weights/pytorch_file.h"
 #include "io/weights/safetensors.h"
 #include "io/weights/shard_index.h"
@@ -47,11 +48,44 @@ std::vector<StoredTensor> list_tensors(const std::shared_ptr<InputFile>& file) {
   file->fail_as_not("a .safetensors, .npz or PyTorch file");
 }
 
+/// A process may have only so many files open. Shards past that are closed once they are listed, and take turns here.
+class ShardSlot {
+ public:
+  /// The tensor at `position` in the list of a closed `shard`, which lies at `path`.
+  Tensor load(InputFile& shard, const std::string& path, size_t position) {
+    if (&shard != shard_) {
+      tensors_ = list_tensors(std::make_shared<InputFile>(path, Code::Weights));
+      shard_ = &shard;
+    }
+    shard.verify();
+    return tensors_.at(position).load();
+  }
+
+ private:
+  const InputFile* shard_ = nullptr;
+  std::vector<StoredTensor> tensors_;
+};
+
+void close_until_needed(const std::shared_ptr<InputFile>& shard, std::vector<StoredTensor>& tensors,
+                        const std::shared_ptr<ShardSlot>& slot) {
+  const std::string path = shard->close();
+  for (size_t position = 0; position < tensors.size(); ++position) {
+    tensors[position].load = [=] { return slot->load(*shard, path, position); };
+  }
+}
+
 std::vector<StoredTensor> list_shards(InputFile& index, const std::filesystem::path& folder) {
+  constexpr int kMostOpenShards = 32;
+  const auto slot = std::make_shared<ShardSlot>();
   std::vector<StoredTensor> tensors;
+  int count = 0;
   for (const auto& [name, keys] : read_shard_index(index)) {
+    const auto shard = std::make_shared<InputFile>(folder / name, Code::Weights);
+    std::vector<StoredTensor> listed = list_tensors(shard);
+    ++count;
+    if (count > kMostOpenShards) close_until_needed(shard, listed, slot);
     std::unordered_set<std::string> held;
-    for (StoredTensor& tensor : list_tensors(std::make_shared<InputFile>(folder / name, Code::Weights))) {
+    for (StoredTensor& tensor : listed) {
       held.insert(tensor.key);
       tensors.push_back(std::move(tensor));
     }
@@ -76,6 +110,7 @@ WeightsFile open_weights(const std::string& path) {
       file->origin.fail("the key `{}` is longer than {} bytes", printable(tensor.key), kMaxKeyLength);
     }
   }
+  join_companions(weights);
   return weights;
 }
 

@@ -23,7 +23,7 @@ struct StoredTensor {
   std::string key;
   Shape shape;
   DType dtype = DType::Float32;
-  std::string foreign_dtype;  ///< The file's name for a type that netc lacks. Such a tensor can only be ignored.
+  std::string foreign_dtype;  ///< What it is, if netc cannot compute with it. Such a tensor can only be ignored.
   /// Reads or maps the data, which leaves memory when the last copy of the Tensor goes.
   std::function<Tensor()> load;
   std::shared_ptr<InputFile> file;
@@ -37,10 +37,10 @@ struct WeightsFile {
 
 /// What may follow a script's stem in the name of its weights.
 inline constexpr auto kWeightsExtensions = std::to_array<std::string_view>(
-    {".safetensors", ".safetensors.index.json", ".npz", ".pt", ".pth", ".ckpt", ".bin"});
+    {".safetensors", ".safetensors.index.json", ".npz", ".pt", ".pth", ".ckpt", ".bin", ".bin.index.json"});
 
 /// Lists the tensors of a .safetensors, an index of shards, an .npz or a PyTorch file, told apart by content.
-/// It reads no tensor data.
+/// It reads no tensor data. Those that stand for one weight together are joined: see companions.h.
 WeightsFile open_weights(const std::string& path);
 
 /// Call it once the loaded tensors have been used: it fails if their file was cut or rewritten meanwhile.
