@@ -53,7 +53,7 @@ void name_variadic_inputs(std::vector<Given>& given, std::string_view prefix, No
 
 }  // namespace
 
-void bind_inputs(std::vector<Given>& given, std::optional<TensorId> current, const Signature& signature, Node& node) {
+bool bind_inputs(std::vector<Given>& given, std::optional<TensorId> current, const Signature& signature, Node& node) {
   const std::vector<Signature::Port>& ports = signature.inputs;
   if (ports[0].variadic) {
     name_variadic_inputs(given, ports[0].name, node);
@@ -68,7 +68,7 @@ void bind_inputs(std::vector<Given>& given, std::optional<TensorId> current, con
   bind_keyword_inputs(given, node);
 
   const auto missing = std::ranges::find(node.inputs, -1, &Link::tensor);
-  if (missing == node.inputs.end()) return;
+  if (missing == node.inputs.end()) return false;
   const std::string_view op = node.op->name;
   if (node.inputs.size() > 1) {
     const std::string names = quoted_list(words_in(node.inputs, &Link::name), "and");
@@ -85,6 +85,7 @@ void bind_inputs(std::vector<Given>& given, std::optional<TensorId> current, con
             formatted("unpack them, as in `a, b = ...`, and pass one: `{}(a)`", op));
   }
   missing->tensor = *current;
+  return true;
 }
 
 }  // namespace netc

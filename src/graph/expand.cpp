@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "graph/node_names.h"
 #include "graph/variables.h"
 #include "lang/checker.h"
+#include "lang/literals.h"
 #include "lang/spelling.h"
 
 namespace netc {
@@ -28,6 +30,31 @@ struct Overrun {
   Diagnostic diagnostic;
 };
 
+/// Whether a `/` leads from an assignment to a call that has none, as in `h = linear(8) / relu()`.
+bool continues_assignment(const Statement& before, const Statement& s) {
+  const Statement* first = &s;
+  while (first->kind == Statement::Loop && !first->body.empty()) first = &first->body.front();
+  return before.kind == Statement::Assignment && s.follows_slash && first->kind == Statement::Call;
+}
+
+/// `chain` starts at the assignment. A reader could take its name for the first call's result or for the last's.
+Diagnostic ambiguous_assignment(std::span<const Statement> chain) {
+  constexpr std::size_t kLongest = 200;
+  const std::string name = source_text(chain[0].target);
+  std::vector<std::string> calls{shortened(source_text(chain[0].value), kLongest)};
+  for (const Statement& s : chain.subspan(1)) {
+    if (s.kind != Statement::Call || !s.follows_slash) break;
+    calls.push_back(shortened(source_text(s.value), kLongest));
+  }
+  Diagnostic error{Code::Syntax,
+                   formatted("{} could mean the value before this `/`, or the end of the chain", code_quote(name))};
+  if (calls.size() == 1) return error.help("assign the chain's last call, or leave out this `/`");
+  const std::string all_but_last = shortened(join(std::span(calls).first(calls.size() - 1), " / "), kLongest);
+  const std::string all_but_first = shortened(join(std::span(calls).subspan(1), " / "), kLongest);
+  return error.help(formatted("for the end of the chain, write `{} / {} = {}`", all_but_last, name, calls.back()))
+      .help(formatted("for the value before it, write `{} = {}; {}`", name, calls.front(), all_but_first));
+}
+
 class Expander {
  public:
   explicit Expander(Draft& draft) : draft_(draft), graph_(draft.graph), current_(graph_.inputs[0].tensor) {
@@ -36,8 +63,12 @@ class Expander {
 
   /// Gives a value if a `return` ends it.
   std::optional<Operand> run(const std::vector<Statement>& statements) {
-    for (const Statement& s : statements) {
+    for (std::size_t index = 0; index < statements.size(); ++index) {
+      const Statement& s = statements[index];
       spend(1, s.span);
+      if (index > 0 && continues_assignment(statements[index - 1], s)) {
+        assigned_chain_ = std::span(statements).subspan(index - 1);
+      }
       switch (s.kind) {
         case Statement::Call: evaluate(s.value); break;
         case Statement::Assignment: assign(s, evaluate(s.value)); break;
@@ -106,6 +137,7 @@ class Expander {
 
   Operand stand_in() {
     draft_.has_holes = true;
+    assigned_chain_ = {};
     current_ = new_tensor(-1, -1);
     return current();
   }
@@ -291,7 +323,11 @@ class Expander {
     NodeDraft extras{&signature, frame_};
     const std::optional<Given> name = take_keyword(given, "name");
     bind_settings(given, node, extras);
-    bind_inputs(given, current_, signature, node);
+    const bool reads_current = bind_inputs(given, current_, signature, node);
+    const std::span<const Statement> chain = std::exchange(assigned_chain_, {});
+    if (reads_current && !chain.empty() && draft_.diagnostics.wants(Code::Syntax, chain[1].span)) {
+      draft_.report(ambiguous_assignment(chain), chain[1].span, frame_);
+    }
     node.named = name.has_value();
     node.name = names_.claim(name, position, expr.span);
     spend(std::ssize(node.name) / 16, expr.span);
@@ -321,6 +357,9 @@ class Expander {
   Draft& draft_;
   Graph& graph_;
   std::optional<TensorId> current_;
+  /// From an assignment that a `/` follows, until the next operator is called. That one may not read the current
+  /// tensor.
+  std::span<const Statement> assigned_chain_;
   Span last_call_;
   Variables variables_;
   std::unordered_map<std::string_view, Span> assigned_at_;  ///< For variables that hold no single tensor.

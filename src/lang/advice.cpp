@@ -39,6 +39,12 @@ constexpr Advice kOnOperators[] = {
     {"conv3d convtranspose3d deconv3d", "convolutions are 1-D or 2-D: `conv1d`, `conv`"},
     {"maxpool1d avgpool1d maxpool3d avgpool3d", "pools are 2-D; for a sequence, `reshape` it to a height of 1 first"},
     {"logsoftmax", "there is no logarithm: end with the scores themselves, or with `softmax()`"},
+    {"prelu", "no activation learns its slope: `leaky_relu` is the same only with the one slope that was learned"},
+    {"hardtanh", "write `clamp(min=-1, max=1)`, or the bounds that it was given"},
+    {"reflectionpad1d reflectionpad2d", R"(write `pad(..., mode="reflect")`)"},
+    {"replicationpad1d replicationpad2d", R"(write `pad(..., mode="replicate")`)"},
+    {"transformer transformerencoderlayer",
+     "`transformer_block` is one such layer, but its defaults are not PyTorch's: see `netc ops transformer_block`"},
     {"relu6", "write `clamp(min=0, max=6)`"},
 };
 

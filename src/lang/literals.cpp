@@ -108,6 +108,26 @@ std::string string_literal(std::string_view value) {
   return text + '"';
 }
 
+std::string source_text(const Expr& expr) {
+  const std::string items = join(expr.items, ", ", [&](const Expr& item) {
+    if (!item.has_key()) return source_text(item);
+    return (expr.kind == Expr::Dict ? string_literal(item.key) + ": " : formatted("{}=", item.key)) + source_text(item);
+  });
+  switch (expr.kind) {
+    case Expr::None: return "None";
+    case Expr::Flag: return expr.integer != 0 ? "True" : "False";
+    case Expr::Integer: return std::to_string(expr.integer);
+    case Expr::HugeInteger:
+    case Expr::Real: return formatted("{}", expr.real);
+    case Expr::Text: return string_literal(expr.text);
+    case Expr::Tuple: return formatted("({}{})", items, expr.items.size() == 1 ? "," : "");
+    case Expr::List: return "[" + items + "]";
+    case Expr::Dict: return "{" + items + "}";
+    case Expr::Name: return std::string(expr.text);
+    default: return formatted("{}({})", expr.text, items);
+  }
+}
+
 std::string describe(const Expr& expr) {
   switch (expr.kind) {
     case Expr::None: return "`None`";

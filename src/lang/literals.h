@@ -19,6 +19,9 @@ std::optional<std::string> unescaped(std::string_view spelling);
 /// The reverse, with double quotes around it.
 std::string string_literal(std::string_view value);
 
+/// Much as the script spells it, with constants as their values.
+std::string source_text(const Expr& expr);
+
 /// For messages: "the number 1.5", "a list".
 std::string describe(const Expr& expr);
 

@@ -56,7 +56,7 @@ class Parser {
       const Indentation indentation(take().text);
       try {
         if (indentation != level_) misaligned(indentation.inside(level_), statements);
-        accept("/");
+        if (accept("/")) after_slash_ = true;
         if (next_->is("for")) {
           statements.push_back(loop());
         } else if (next_->is("def") || next_->is("@")) {
@@ -153,6 +153,7 @@ class Parser {
   // loop = "for" expression "in" expressions block
   Statement loop() {
     Statement result{Statement::Loop, take().span};
+    result.follows_slash = std::exchange(after_slash_, false);
     result.target = expression();
     if (next_->is(",")) {
       reject(next_->span, "a loop has only one variable", "to vary several values, call a macro once for each set");
@@ -182,6 +183,7 @@ class Parser {
       }
       ++next_;
     }
+    after_slash_ = false;
     const Span start = take().span;
     if (in_macro_) reject(start, "a macro cannot be defined inside another", "move it to the top level");
     // It is listed at once, so that a mistake further on does not make its calls look unknown.
@@ -201,7 +203,9 @@ class Parser {
   void simple_line(std::vector<Statement>& statements) {
     do {
       statements.push_back(simple());
-    } while ((accept(";") || accept("/")) && !next_->ends_line());
+      statements.back().follows_slash = after_slash_;
+      after_slash_ = accept("/");
+    } while ((after_slash_ || accept(";")) && !next_->ends_line());
   }
 
   [[nodiscard]] bool at_statement_end() const { return next_->ends_line() || next_->is(";") || next_->is("/"); }
@@ -377,6 +381,7 @@ class Parser {
   Indentation level_{""};  ///< Of the block being read.
   int loops_ = 0;
   bool in_macro_ = false;
+  bool after_slash_ = false;  ///< There has been a `/` since the last statement.
 };
 
 }  // namespace

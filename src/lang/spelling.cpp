@@ -1,6 +1,7 @@
 #include "lang/spelling.h"
 
 #include <algorithm>
+#include <iterator>
 #include <numeric>
 
 #include "base/text.h"
@@ -24,21 +25,19 @@ constexpr Synonyms kSynonyms[] = {
     {"global_avg_pool", "globalaveragepooling2d gap"},
     {"batch_norm", "batchnormalization bn"},
     {"layer_norm", "layernormalization ln"},
-    {"l2_norm", "normalize"},
-    {"attention", "multiheadattention selfattention scaleddotproductattention mha"},
-    {"transformer_block", "transformer transformerencoderlayer"},
+    {"attention", "multiheadattention selfattention mha"},
     {"feed_forward", "mlp ffn"},
     {"concat", "cat concatenate"},
-    {"reshape", "view unflatten"},
+    {"reshape", "view"},
     {"upsample", "interpolate upsampling2d"},
-    {"pad", "zeropad2d constantpad2d reflectionpad2d replicationpad2d zeropadding2d"},
-    {"clamp", "clip hardtanh"},
+    {"pad", "zeropad2d constantpad2d"},
+    {"clamp", "clip"},
     {"silu", "swish"},
     {"matmul", "bmm"},
     {"mul", "multiply"},
     {"sub", "subtract"},
     // Arguments.
-    {"out_features", "units features width dim"},
+    {"out_features", "units features width"},
     {"out_channels", "filters channels"},
     {"kernel_size", "kernel poolsize k"},
     {"dilation", "dilationrate"},
@@ -55,6 +54,11 @@ constexpr Synonyms kSynonyms[] = {
     {"keepdim", "keepdims"},
     {"p", "rate"},
 };
+
+/// Folded names from PyTorch and Keras that are a letter or two from one of ours, and mean something else.
+constexpr std::string_view kLookalikes =
+    "rrelu selu glu gru softmin softmax2d tan atanh addr cond conj cov mode smm adaptivemaxpool pixelunshuffle "
+    "maxunpool";
 
 /// Insertions, deletions, replacements and swaps of neighbours each count 1.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -74,21 +78,42 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-/// The candidate that `word` most likely misspells, or nothing if none is close.
+std::string digits_of(std::string_view word) {
+  std::string digits;
+  std::ranges::copy_if(word, std::back_inserter(digits), [](char c) { return c >= '0' && c <= '9'; });
+  return digits;
+}
+
+/// Slips of the hand seldom change a word's first letter or its numbers. Another word does: `prelu` is no `relu`,
+/// `decoder` no `encoder`, and `fc3` no `fc2`.
+bool may_be_a_slip(std::string_view typed, std::string_view meant) {
+  if (typed.empty() || meant.empty() || digits_of(typed) != digits_of(meant)) return false;
+  const bool swaps_first_two = typed.size() > 1 && meant.size() > 1 && typed[0] == meant[1] && typed[1] == meant[0];
+  return typed[0] == meant[0] || swaps_first_two;
+}
+
+std::string_view without_dashes(std::string_view word) {
+  return word.substr(std::min(word.find_first_not_of('-'), word.size()));
+}
+
+/// The candidate that `word` misspells. Nothing if none is close, or if two are equally so.
 std::string_view closest(std::string_view word, std::span<const std::string_view> candidates) {
   constexpr std::size_t kLongestWord = 200;
   if (word.size() > kLongestWord) return {};
-  const std::string wanted = folded(word);
+  const std::string wanted = folded(without_dashes(word));
+  const std::size_t most_slips = wanted.size() < 2 ? 0 : (wanted.size() < 8 ? 1 : 2);
   std::string_view best;
-  std::size_t limit = (wanted.size() + 1) / 3 + 1;
+  std::size_t least = most_slips + 1;
   for (const std::string_view candidate : candidates) {
     if (candidate.size() > kLongestWord) continue;
-    const std::string other = folded(candidate);
-    if (std::max(other.size(), wanted.size()) - std::min(other.size(), wanted.size()) >= limit) continue;
-    if (const std::size_t distance = edit_distance(wanted, other); distance < limit) {
-      best = candidate;
-      limit = distance;
-    }
+    const std::string other = folded(without_dashes(candidate));
+    if (std::max(other.size(), wanted.size()) - std::min(other.size(), wanted.size()) > most_slips) continue;
+    if (!may_be_a_slip(wanted, other)) continue;
+    const std::size_t distance = edit_distance(wanted, other);
+    if (distance == least && candidate != best) best = {};
+    if (distance >= least) continue;
+    best = candidate;
+    least = distance;
   }
   return best;
 }
@@ -112,6 +137,7 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
 std::string did_you_mean_in_catalogue(std::string_view word, std::span<const std::string_view> candidates) {
   word.remove_prefix(word.rfind('.') + 1);
   const std::string wanted = folded(word);
+  if (is_one_of(wanted, kLookalikes)) return "";
   for (const auto& [ours, theirs] : kSynonyms) {
     if (is_one_of(wanted, theirs) && std::ranges::count(candidates, ours) > 0) return suggestion(ours);
   }

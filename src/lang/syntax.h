@@ -67,8 +67,9 @@ struct Statement {
   Expr target;
   Expr value;
   std::vector<Statement> body;
-  Index repeats = 0;  ///< Of a loop.
-  Index calls = 0;    ///< In all of a loop's repeats. It stops growing at kManyCalls.
+  bool follows_slash = false;  ///< A `/` joins it to the statement before, on this line or across a line break.
+  Index repeats = 0;           ///< Of a loop.
+  Index calls = 0;             ///< In all of a loop's repeats. It stops growing at kManyCalls.
 
   static constexpr Index kManyCalls = Index{1} << 30;
 };

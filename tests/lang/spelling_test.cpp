@@ -26,5 +26,17 @@ TEST_CASE("a word that is close to nothing gets no suggestion") {
   CHECK(did_you_mean("y", words_of("x h")).empty());
 }
 
+TEST_CASE("a word that means something else gets no suggestion") {
+  const auto names = words_of("relu elu gelu silu tanh softmax pixel_shuffle adaptive_avg_pool l2_norm conv1d");
+  for (const auto word : words_of("prelu nn.PReLU RReLU selu celu glu tan Softmin PixelUnshuffle l1_norm conv4d")) {
+    CAPTURE(word);
+    CHECK(did_you_mean_in_catalogue(word, names).empty());
+  }
+  CHECK(did_you_mean("--top", words_of("--rtol --atol")).empty());
+  CHECK(did_you_mean("decoder", words_of("encoder")).empty());
+  CHECK(did_you_mean("fc3", words_of("fc2")).empty());
+  CHECK(did_you_mean("stage_c", words_of("stage_a stage_b")).empty());
+}
+
 }  // namespace
 }  // namespace netc
