@@ -74,13 +74,13 @@ std::vector<StepProfile> median_profile(Session& session, const Chunk& chunk, do
 }  // namespace
 
 int bench_command(const Options& options, Console& console) {
-  Job job(options);
+  Job job(options, console);
   if (job.examples() == 0) fail(Code::Data, "the batch is empty, so there is nothing to time");
   const Chunk chunk(job.network(), job.examples());
   Session session = job.start();
   job.read(chunk);
   for (size_t port = 0; port < chunk.inputs().size(); ++port) {
-    if (job.model().input_data()[port]) continue;
+    if (job.files().inputs[port]) continue;
     fill_randomly(chunk.inputs()[port], id_bound(job.model().program()),
                   Random(options.load.seed.value_or(0), job.network().inputs()[port].name));
   }

@@ -71,7 +71,9 @@ CheckedScript check_one(const ScriptArgument& argument, const Options& options, 
     hold_to_budget(model, &Costs::macs, options.max_macs, "MACs", result);
     if (const WeightsFile* weights = model.weights_file()) {
       result.weights = weights->path;
-      model.load_weights();
+      model.bind_weights();
+    } else {
+      result.lacks_weights = !model.program().weights.empty();
     }
   } catch (...) {
     const ScriptFailure failure = current_failure();

@@ -35,6 +35,12 @@ constexpr OptionDef kWeights[] = {
      [](Options& o, Text v) { o.load.rules.emplace_back("transpose", v); }},
     {"--split", 0, "REGEX=A,B,C", "Cut axis 0 into equal parts; each name replaces the match",
      [](Options& o, Text v) { o.load.rules.emplace_back("split", v); }},
+    {"--rules", 0, "FILE", "Read such rules from a file, one a line, with shell quoting and # comments",
+     [](Options& o, Text v) {
+       for (const KeyRule& rule : read_rules(std::string(v)))
+         o.load.rules.emplace_back(kRuleNames[rule.kind], rule.text);
+     },
+     true},
 };
 
 constexpr OptionDef kSeed{"--seed", 0, "N", "Draw fresh random weights from this seed",
@@ -65,6 +71,12 @@ constexpr OptionDef kVerdicts[] = {
      [](Options& o, Text v) { o.labels = split_name(v); }, true},
     {"--min-accuracy", 0, "F", "Fail if the share of right answers is below F",
      [](Options& o, Text v) { o.min_accuracy = parse_real("--min-accuracy", v, 1); }},
+    {"--threshold", 0, "X", "For --labels on a single score: the class is 1 above X, and otherwise 0",
+     [](Options& o, Text v) { o.threshold = parse_threshold(v); }},
+    {"--top", 0, "[NAME=]K", "Print a line for each example: its K best classes, each followed by its score",
+     [](Options& o, Text v) { o.top = parse_top(v); }},
+    {"--classes", 0, "FILE", "The names that --top gives the classes, one a line",
+     [](Options& o, Text v) { o.classes = v; }, true},
 };
 
 constexpr OptionDef kCosts{"--costs", 0, "", "Add each node's parameters, multiply-accumulates and memory",
@@ -85,6 +97,8 @@ constexpr OptionDef kBudgets[] = {
 
 constexpr OptionDef kExitCode{"--exit-code", 0, "", "Exit with 1 if the networks differ",
                               [](Options& o, Text) { o.exit_code = true; }};
+
+constexpr OptionDef kForce{"--force", 0, "", "Replace the file if it exists", [](Options& o, Text) { o.force = true; }};
 
 constexpr OptionDef formats(Text choices) {
   return {"--format", 0, choices, "The form of the result (default: text)",
@@ -126,6 +140,7 @@ std::vector<CommandDef> define_commands() {
        gather({kText, kPorts, kWeights, kSeed, kVerdicts, kRows, kMachine, formats("text|json")}),
        {{"Use the weights beside the script", "netc run samples/digits.net samples/digits-images.npy -o scores.npy"},
         {"Compare with known results", "netc run samples/digits.net samples/digits-images.npy --expect scores.npy"},
+        {"Print each image's best two classes", "netc run samples/digits.net samples/digits-images.npy --top 2"},
         {"Hold an accuracy",
          "netc run samples/digits.net samples/digits-images.npy --labels samples/digits-labels.npy --min-accuracy "
          "0.97"}},
@@ -172,9 +187,10 @@ std::vector<CommandDef> define_commands() {
       {"init",
        "SCRIPT --seed N -o W.safetensors",
        "Write fresh weights for training",
-       "The weights come from the same distributions as HNDL's, under the keys that its PyTorch modules load.",
+       "The weights come from the same distributions as HNDL's, under the keys that its PyTorch modules load. "
+       "No file is replaced without --force.",
        Operands::Script,
-       gather({kText, kPorts, kSeed, formats("text|json")}),
+       gather({kText, kPorts, kSeed, kForce, formats("text|json")}),
        {{"Start from seed 0", "netc init samples/digits.net --seed 0 -o fresh.safetensors"}},
        init_command},
       {"export",

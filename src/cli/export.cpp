@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/overwrites.h"
 #include "io/onnx/model_file.h"
 #include "io/onnx/translate.h"
 #include "io/weights/binding.h"
@@ -14,9 +15,9 @@
 namespace netc {
 namespace {
 
-std::string only_destination(const Model& model, const Options& options, std::string_view example) {
-  if (model.destinations().size() != 1) fail(Code::Usage, "name one file to write, as in `--output {}`", example);
-  const std::string& path = model.destinations()[0].path;
+std::string only_destination(const PortFiles& files, const Options& options, std::string_view example) {
+  if (files.outputs.size() != 1) fail(Code::Usage, "name one file to write, as in `--output {}`", example);
+  const std::string& path = files.outputs[0].path;
   if (options.format == Format::Json && is_standard_output(path)) {
     fail(Code::Usage, "standard output cannot carry both a file and --format json");
   }
@@ -50,11 +51,15 @@ std::string files_json(const std::vector<std::string>& paths, const Network& net
 
 int init_command(const Options& options, Console& console) {
   if (!options.load.seed) fail(Code::Usage, "init needs --seed N, so that the same weights can be drawn again");
-  const Network network = options.scripts[0].load(options.load);
+  const auto [network, files] = options.scripts[0].load_with_files(options.load);
   const Model& model = Internals::model_of(network);
-  const std::string path = only_destination(model, options, "weights.safetensors");
+  const std::string path = only_destination(files, options, "weights.safetensors");
   if (extension_of(path) != ".safetensors" && !is_stream(path)) {
     fail(Code::Usage, "init writes a .safetensors file, so not {}", path);
+  }
+  reject_overwrites({&path, 1}, *options.files_read);
+  if (!options.force && output_target(path).replaces) {
+    fail(Code::Usage, "{} exists, and may hold trained weights; to replace them with random ones, add --force", path);
   }
   write_weights(path, model, fresh_weights(model.program(), *options.load.seed));
   if (options.format == Format::Json) console.print(files_json({path}, network));
@@ -62,17 +67,26 @@ int init_command(const Options& options, Console& console) {
 }
 
 int export_command(const Options& options, Console& console) {
-  const Network network = options.scripts[0].load(options.load);
+  const auto [network, files] = options.scripts[0].load_with_files(options.load);
   Model& model = Internals::model_of(network);
-  const std::string path = only_destination(model, options, "model.onnx");
-  std::vector<std::string> written{path};
-  if (extension_of(path) == ".onnx") {
-    const onnx::Graph graph = onnx::translate(model.program(), model.load_weights());
-    written = onnx::write_model(graph, path, [&] { model.check_weights_unchanged(); });
-  } else if (extension_of(path) == ".safetensors") {
-    write_weights(path, model, model.load_weights());
-  } else {
+  const std::string path = only_destination(files, options, "model.onnx");
+  const bool is_onnx = extension_of(path) == ".onnx";
+  if (!is_onnx && extension_of(path) != ".safetensors") {
     fail(Code::Usage, "export writes an .onnx or a .safetensors file, so not {}", path);
+  }
+  const WeightLoader weights = model.load_weights();
+  std::vector<std::string> written{path};
+  reject_overwrites(is_onnx ? std::vector{path, onnx::data_path(path)} : written, *options.files_read);
+  try {
+    if (is_onnx) {
+      written =
+          onnx::write_model(onnx::translate(model.program(), weights), path, [&] { model.check_weights_unchanged(); });
+    } else {
+      write_weights(path, model, weights);
+    }
+  } catch (const Failure&) {
+    model.check_weights_unchanged();  // Writing from a mapped file that has been cut short fails as a bad address.
+    throw;
   }
   if (options.format == Format::Json) console.print(files_json(written, network));
   return 0;

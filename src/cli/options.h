@@ -2,12 +2,13 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/port_flags.h"
-#include "netc/netc.h"
+#include "io/input_file.h"
+#include "library/internals.h"
 
 namespace netc {
 
@@ -27,6 +28,12 @@ struct Shard {
   Index count = 1;
 };
 
+/// `--top [NAME=]K`
+struct TopRequest {
+  std::string output;
+  Index count = 1;
+};
+
 /// A path, or the text of an -e.
 struct ScriptArgument {
   std::string value;
@@ -34,6 +41,9 @@ struct ScriptArgument {
 
   [[nodiscard]] Network load(const LoadOptions& options) const {
     return is_text ? Network::from_text(value, options) : Network::load(value, options);
+  }
+  [[nodiscard]] NetworkAndFiles load_with_files(const LoadOptions& options) const {
+    return Internals::load(value, is_text, options);
   }
 };
 
@@ -43,6 +53,8 @@ struct Options {
   std::vector<ScriptArgument> scripts;  ///< The operands and each -e, in their order; or just a command's one SCRIPT.
   LoadOptions load;
   Format format = Format::Text;
+  /// Every file that the command has opened so far, from its rules on.
+  std::unique_ptr<ReadLog> files_read = std::make_unique<ReadLog>();
 
   // summarize
   bool costs = false;
@@ -54,6 +66,9 @@ struct Options {
   std::string dump;
   std::optional<NamedValue> labels;  ///< The name is an output's.
   std::optional<double> min_accuracy;
+  std::optional<float> threshold;
+  std::optional<TopRequest> top;
+  std::string classes;
   std::optional<RowRange> rows;
   std::optional<Shard> shard;  ///< Never together with `rows`.
   int threads = 0;             ///< 0: as many as this process may use.
@@ -66,6 +81,9 @@ struct Options {
 
   // diff
   bool exit_code = false;
+
+  // init
+  bool force = false;
 };
 
 }  // namespace netc

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/wording.h"
 #include "lang/spelling.h"
 
 namespace netc {
@@ -14,6 +15,14 @@ namespace {
 
 [[noreturn]] void reject_option(const CommandDef& command, std::string_view word) {
   word = word.substr(0, word.find('='));
+  std::vector<std::string_view> owners;
+  for (const CommandDef& other : commands()) {
+    if (std::ranges::count(other.options, word, &OptionDef::name) > 0) owners.push_back(other.name);
+  }
+  if (!owners.empty()) {
+    reject(command,
+           formatted("`netc {}` has no option `{}`, which is for {}", command.name, word, quoted_list(owners, "and")));
+  }
   const auto names = words_in(command.options, &OptionDef::name);
   reject(command, formatted("`netc {}` has no option `{}`{}", command.name, word, did_you_mean(word, names)));
 }
@@ -98,6 +107,8 @@ std::optional<Options> parse_options(const CommandDef& command, std::span<const 
   place_operands(words, options);
   if (options.rows && options.shard) reject(command, "--rows and --shard cannot be used together");
   if (options.min_accuracy && !options.labels) reject(command, "--min-accuracy needs --labels");
+  if (options.threshold && !options.labels) reject(command, "--threshold needs --labels");
+  if (!options.classes.empty() && !options.top) reject(command, "--classes needs --top");
   if (command.operands != Operands::Other) take_script(command, options);
   return options;
 }

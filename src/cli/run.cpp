@@ -28,7 +28,7 @@ std::string previews_text(const Job& job) {
   std::string text;
   for (int output = 0; output < std::ssize(job.previews()); ++output) {
     const auto holds_it = [&](const Destination& file) { return std::ranges::count(file.outputs, output) > 0; };
-    if (std::ranges::any_of(job.model().destinations(), holds_it)) continue;
+    if (std::ranges::any_of(job.files().outputs, holds_it)) continue;
     const Result& result = job.previews()[output].result();
     text += formatted("{}: {} {}\n{}", result.name, to_string(result.shape), name_of(result.dtype),
                       job.previews()[output].text());
@@ -39,14 +39,14 @@ std::string previews_text(const Job& job) {
 }  // namespace
 
 int run_command(const Options& options, Console& console) {
-  Job job(options);
+  Job job(options, console);
   for (size_t port = 0; port < job.network().inputs().size(); ++port) {
-    if (job.model().input_data()[port]) continue;
+    if (job.files().inputs[port]) continue;
     fail(Code::Usage, "the input `{0}` has no data: give it as `--input {0}=FILE.npy`",
          job.network().inputs()[port].name);
   }
   stream_through(job, console);
-  return conclude(job, previews_text(job), {}, options, console);
+  return conclude(job, options.top ? "" : previews_text(job), {}, options, console);
 }
 
 }  // namespace netc

@@ -8,7 +8,7 @@ int summarize_command(const Options& options, Console& console) {
   const std::string_view format = kFormatNames[static_cast<size_t>(options.format)];
   try {
     const Network network = options.scripts[0].load(options.load);
-    if (!options.load.weights.empty()) Internals::model_of(network).load_weights();  // Those asked for must fit.
+    if (!options.load.weights.empty()) Internals::model_of(network).bind_weights();  // Those asked for must fit.
     console.print(network.summary(options.costs, format));
     return 0;
   } catch (const FailureError& error) {

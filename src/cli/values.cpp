@@ -49,6 +49,17 @@ std::uint64_t parse_seed(std::string_view text) {
   return *seed;
 }
 
+float parse_threshold(std::string_view text) {
+  const auto threshold = parse_number<float>(text);
+  if (!threshold || !std::isfinite(*threshold)) fail(Code::Usage, "--threshold takes a number, not `{}`", text);
+  return *threshold;
+}
+
+TopRequest parse_top(std::string_view text) {
+  const auto [output, count] = split_name(text);
+  return {output, parse_whole("--top", count, 1, kMaxExtent)};
+}
+
 RowRange parse_rows(std::string_view text) {
   if (const size_t colon = text.find(':'); colon != std::string_view::npos) {
     const auto begin = colon == 0 ? 0 : parse_number<Index>(text.substr(0, colon));

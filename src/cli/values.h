@@ -17,6 +17,8 @@ double parse_real(std::string_view option, std::string_view text, double most);
 Index parse_budget(std::string_view option, std::string_view text);
 
 std::uint64_t parse_seed(std::string_view text);
+float parse_threshold(std::string_view text);
+TopRequest parse_top(std::string_view text);
 RowRange parse_rows(std::string_view text);
 Shard parse_shard(std::string_view text);
 Format parse_format(std::string_view text);

@@ -73,7 +73,7 @@ class Facts {
   [[nodiscard]] Contradiction conflict(const Claim& claim, Code code) const;
 
   std::vector<std::array<Provenance, kMaxRank + 1>> origins_;  ///< By tensor, then axis.
-  std::vector<std::vector<int>> readers_;                  ///< By tensor.
+  std::vector<std::vector<int>> readers_;                      ///< By tensor.
   std::map<std::pair<TensorId, int>, Interval> intervals_;
 };
 

@@ -70,7 +70,8 @@ struct OpDef {
 
   /// How many results there are. For `out*`, 0 means a lone `out`. Otherwise it keeps that many of the listed ports.
   Index (*output_count)(const Args&) = nullptr;
-  /// The dtype of an `any` result, given the network's, which is also the default.
+  /// The dtype of an `any` result, given the network's. Without it, the node only moves values, and its ports share
+  /// one.
   DType (*output_dtype)(const Args&, DType network) = nullptr;
   /// The dtype that a network input of no stated type takes from an `any` port. The default is the network's.
   DType (*input_dtype)(const Args&, DType network) = nullptr;

@@ -6,6 +6,7 @@
 //     Graph graph = resolve(script, contract, catalogue);
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,12 +23,17 @@ constexpr Index kSymbolicBatch = -1;
 /// A saved plan spends about a kilobyte on each node, so it may be larger than a script.
 constexpr std::size_t kMaxPlanBytes = std::size_t{64} << 20;
 
+/// A port as a flag, a contract comment or a sidecar declares it. Any field may be left out.
 struct PortDecl {
   std::string name;            ///< Empty for the default: the input `x`, or the script's last result as `output`.
   Shape shape;                 ///< Empty, or with kUnknown extents, where it is left to inference.
   std::optional<DType> dtype;  ///< An input without one takes its consumer's. An output with one must have it.
   std::string origin;          ///< For messages: "`--input B,32`", "the header of x.npy".
   Span span;                   ///< If a contract comment declared it.
+
+  // model/ports.h turns these two into `shape`, so resolving a script never reads them.
+  std::map<int, char> letters;  ///< By axis: the T of `B,T`.
+  std::string file;
 };
 
 /// The shape that a weights file holds for a path such as "proj.weight" of a node, if it holds one.

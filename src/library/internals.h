@@ -2,12 +2,21 @@
 
 // What lies behind the public header: for the library's own files, and for the commands that work on graphs and files.
 
-#include "model/model.h"
+#include "model/load.h"
 #include "netc/netc.h"
 
 namespace netc {
 
+/// A network, and the files that its options name. The public header takes only their shapes.
+struct NetworkAndFiles {
+  Network network;
+  PortFiles files;
+};
+
 struct Internals {
+  /// `script` is a path, or if `is_text`, the script itself.
+  [[gnu::visibility("hidden")]] static NetworkAndFiles load(const std::string& script, bool is_text,
+                                                            const LoadOptions& options);
   [[gnu::visibility("hidden")]] static Model& model_of(const Network& network);
 };
 

@@ -1,5 +1,6 @@
 #include "io/weights/binding.h"
 #include "library/network_state.h"
+#include "library/typed_moves.h"
 #include "model/value_names.h"
 #include "report/json.h"
 #include "report/mermaid.h"
@@ -9,12 +10,10 @@
 namespace netc {
 namespace {
 
-KeyRule::Kind rule_named(std::string_view name) {
-  if (name == "rename") return KeyRule::Rename;
-  if (name == "ignore") return KeyRule::Ignore;
-  if (name == "transpose") return KeyRule::Transpose;
-  if (name == "split") return KeyRule::Split;
-  fail(Code::Usage, "a rule is rename, ignore, transpose or split, not `{}`", name);
+KeyRule rule_of(const std::string& name, const std::string& text) {
+  const auto kind = rule_named(name);
+  if (!kind) fail(Code::Usage, "a rule is rename, ignore, transpose or split, not `{}`", name);
+  return {*kind, text};
 }
 
 void describe(const Program& program, const std::vector<Port>& ports, std::vector<PortInfo>& infos) {
@@ -43,7 +42,7 @@ ModelRequest request_for(const LoadOptions& options) {
   for (const std::string& output : options.outputs) request.ports.add_port(Side::Output, output);
   for (const std::string& size : options.sizes) request.ports.add_size(size);
   if (!options.dtype.empty()) request.ports.set_dtype(options.dtype);
-  for (const auto& [kind, text] : options.rules) request.rules.push_back({rule_named(kind), text});
+  for (const auto& [kind, text] : options.rules) request.rules.push_back(rule_of(kind, text));
   if (options.batch < 0) fail(Code::Usage, "the batch to tune for is {}, but cannot be negative", options.batch);
   require_isa(options.isa);
   return request;
@@ -59,8 +58,8 @@ std::string summary_of(const Graph& graph, bool with_costs, std::string_view for
   fail(Code::Usage, "a summary is text, json, markdown, svg or mermaid, not `{}`", format);
 }
 
-Network::State::Source::Source(ModelRequest request, const LoadOptions& options)
-    : model(std::move(request)),
+Network::State::Source::Source(ModelParts parts, const LoadOptions& options)
+    : model(std::move(parts)),
       batch(model.batch() || options.batch == 0 ? model.batch() : options.batch),
       isa(options.isa.empty() ? available_isas().front() : options.isa),
       mixes_samples(netc::mixes_samples(model.program())) {}
@@ -81,6 +80,7 @@ const Engine& Network::State::compiled(Index batch) {
     std::vector<Port>& ports = extended.emplace(source->model.program()).outputs;
     ports.insert(ports.end(), further_outputs.begin(), further_outputs.end());
   }
+  if (auto moved = with_moves_in_float32(extended ? *extended : source->model.program())) extended = std::move(moved);
   Engine packed(extended ? *extended : source->model.program(), source->model.load_weights(), batch, source->isa);
   source->model.check_weights_unchanged();
   return engine.emplace(std::move(packed));
@@ -88,23 +88,29 @@ const Engine& Network::State::compiled(Index batch) {
 
 void Network::State::bind_weights() const {
   const std::scoped_lock lock(source->compiling);
-  if (!engine) source->model.load_weights();
+  if (!engine) source->model.bind_weights();
+}
+
+NetworkAndFiles Internals::load(const std::string& script, bool is_text, const LoadOptions& options) {
+  return guarded([&] {
+    ModelRequest request = request_for(options);
+    if (is_text) {
+      request.text = script;
+    } else {
+      request.script = script;
+    }
+    OpenedRequest opened = open_request(request);
+    const Network network(std::make_shared<Network::State>(std::move(opened.parts), options));
+    return NetworkAndFiles{network, std::move(opened.files)};
+  });
 }
 
 Network Network::load(const std::string& path, const LoadOptions& options) {
-  return guarded([&] {
-    ModelRequest request = request_for(options);
-    request.script = path;
-    return Network(std::make_shared<State>(std::move(request), options));
-  });
+  return Internals::load(path, /*is_text=*/false, options).network;
 }
 
 Network Network::from_text(const std::string& script, const LoadOptions& options) {
-  return guarded([&] {
-    ModelRequest request = request_for(options);
-    request.text = script;
-    return Network(std::make_shared<State>(std::move(request), options));
-  });
+  return Internals::load(script, /*is_text=*/true, options).network;
 }
 
 Network Network::with_outputs(const std::vector<std::string>& nodes) const {

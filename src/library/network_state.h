@@ -11,7 +11,7 @@ namespace netc {
 struct Network::State {
   /// What a network shares with those that `with_outputs` makes of it.
   struct Source {
-    Source(ModelRequest request, const LoadOptions& options);
+    Source(ModelParts parts, const LoadOptions& options);
 
     Model model;
     std::optional<Index> batch;  ///< To tune for, if it is known before the first run.
@@ -21,8 +21,8 @@ struct Network::State {
   };
 
   State(std::shared_ptr<Source> from, std::vector<Port> further);
-  State(ModelRequest request, const LoadOptions& options)
-      : State(std::make_shared<Source>(std::move(request), options), {}) {}
+  State(ModelParts parts, const LoadOptions& options)
+      : State(std::make_shared<Source>(std::move(parts), options), {}) {}
 
   /// The first call reads the weights and packs them for `batch`.
   const Engine& compiled(Index batch);

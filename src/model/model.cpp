@@ -1,139 +1,123 @@
 #include "model/model.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <utility>
 
-#include "io/input_file.h"
+#include "io/signals.h"
 #include "io/weights/binding.h"
-#include "model/contract.h"
-#include "model/sidecar.h"
 #include "pretrained/operator.h"
 #include "program/fresh_weights.h"
 
 namespace netc {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// It stops just past the longest text that netc takes, so that an endless one is refused too.
-std::string read_text(const std::string& path) {
-  InputFile file(path, Code::Io);
-  std::string text;
-  char block[1 << 14];
-  for (Index got = sizeof block; got == sizeof block && text.size() <= kMaxPlanBytes;) {
-    got = file.read_at(std::ssize(text), block, sizeof block);
-    text.append(block, got);
-  }
-  return text;
-}
-
-bool is_on_disk(const ModelRequest& request) { return !request.text && request.script != "-"; }
-
-/// The file with the script's stem and this extension, if there is one. A broken link counts, so that it is reported.
-std::optional<std::string> file_beside(const ModelRequest& request, std::string_view extension) {
-  const fs::path path = fs::path(request.script).replace_extension().concat(extension);
-  std::error_code error;
-  const fs::file_status status = fs::symlink_status(path, error);
-  if (!is_on_disk(request) || !fs::exists(status) || fs::is_directory(status) || path == request.script) return {};
-  return path;
-}
-
-std::string weights_path(const ModelRequest& request) {
-  if (!request.weights.empty()) return request.weights;
-  std::vector<std::string> found;
-  for (const std::string_view extension : kWeightsExtensions) {
-    const auto path = file_beside(request, extension);
-    std::error_code error;
-    const auto is_it = [&](const PortFlag& input) { return fs::equivalent(input.file, *path, error); };
-    if (path && std::ranges::none_of(request.ports.inputs, is_it)) found.push_back(*path);
-  }
-  if (found.size() > 1) {
-    fail(Code::Weights, "several files could be the weights of {}: {}; choose one with --weights", request.script,
-         join(found, ", "));
-  }
-  return found.empty() ? "" : found[0];
-}
-
-Script load_script(const ModelRequest& request) {
-  const bool is_piped = !request.text && request.script == "-";
-  if (std::ranges::count(request.ports.inputs, "-", &PortFlag::file) + (is_piped ? 1 : 0) > 1) {
-    fail(Code::Usage, "`-` was given twice, but standard input can be read only once");
-  }
-  if (request.text) return read_script(std::string(kTextName), *request.text, full_catalogue());
-  return read_script(is_piped ? "<stdin>" : request.script, read_text(request.script), full_catalogue());
+bool reads_images(const Program& program) {
+  return std::ranges::any_of(program.instructions, [](const Instruction& instruction) {
+    return is_any_of<prim::Conv, prim::Pool>(instruction.primitive);
+  });
 }
 
 }  // namespace
 
-Model::Model(ModelRequest request)
-    : request_(std::move(request)), script_(std::make_shared<Script>(load_script(request_))) {
-  try {
-    const auto sidecar = file_beside(request_, ".json");
-    const PortFlags layers[] = {sidecar ? parse_sidecar(*sidecar, read_text(*sidecar)) : PortFlags{},
-                                parse_contract(*script_), request_.ports};
-    ports_ = settle_ports(layers, script_->file);
-  } catch (Failure& failure) {
-    failure.diagnostics.insert(failure.diagnostics.end(), script_->diagnostics.begin(), script_->diagnostics.end());
-    throw ScriptFailure(std::move(failure.diagnostics), script_);
+Model::Model(ModelParts parts) : parts_(std::move(parts)) {
+  const ModelShapes& shapes = parts_.shapes;
+  graph_ = resolve_with(shapes.contract);
+  // Data leaves the batch symbolic, unless the script needs its size, as `chunk(2, dim=0)` does.
+  if (!graph_.ok() && !shapes.batch_is_declared && shapes.rows.value_or(0) > 0) {
+    Contract contract = shapes.contract;
+    fix_batch(contract, *shapes.rows);
+    if (Graph concrete = resolve_with(contract); concrete.ok()) graph_ = std::move(concrete);
   }
-  resolve_graph();
   if (graph_.ok()) return;
+  if (const auto cause = blame_channels_last())
+    graph_.diagnostics.front().note(cause->message).help(cause->notes[0].message);
   const auto partial = std::make_shared<const Graph>(std::move(graph_));
-  throw ScriptFailure(partial->diagnostics, script_, partial);
+  throw ScriptFailure(partial->diagnostics, script(), partial);
 }
 
-void Model::resolve_graph() {
+Graph Model::resolve_with(Contract contract) {
   std::optional<KeyIndex> keys;
-  Contract contract = ports_.contract;
   contract.stored_shapes = [&](std::string_view node, int index, std::string_view path) -> std::optional<Shape> {
     if (open_weights_once() == nullptr) return std::nullopt;
     if (!keys) keys.emplace(*weights_);
     const auto found = keys->find(node, index, path);
     return found.empty() ? std::nullopt : std::optional(found[0]->shape);
   };
-  graph_ = resolve(*script_, contract, full_catalogue());
-
-  // Data leaves the batch symbolic, unless the script needs its size, as `chunk(2, dim=0)` does.
-  if (graph_.ok() || ports_.batch_is_declared || ports_.rows.value_or(0) == 0) return;
-  fix_batch(contract, *ports_.rows);
-  if (Graph concrete = resolve(*script_, contract, full_catalogue()); concrete.ok()) graph_ = std::move(concrete);
+  return resolve(*script(), contract, full_catalogue());
 }
 
-std::optional<Index> Model::batch() const { return graph_.symbolic_batch ? ports_.rows : graph_.batch; }
+/// Images that are stored channels last fail far from their cause: in a layer's shapes, or as misshapen weights. They
+/// get the blame only if everything fits once their channels are put first.
+std::optional<Diagnostic> Model::blame_channels_last() {
+  Contract contract = parts_.shapes.contract;
+  std::string origin;
+  for (PortDecl& port : contract.inputs) {
+    const std::optional<Shape> turned = channels_first(port.shape);
+    if (!turned) continue;
+    origin =
+        formatted("{} gives images of {} x {} with their channels last", port.origin, port.shape[1], port.shape[2]);
+    port.shape = *turned;
+  }
+  if (origin.empty()) return std::nullopt;
+  const Graph graph = resolve_with(contract);
+  if (!graph.ok() || !reads_images(graph.program)) return std::nullopt;
+  if (weights_ && !mismatch_of(*weights_, graph.program).empty()) return std::nullopt;
+  return Diagnostic{Code::Data, origin}.help(std::string(kChannelsFirstAdvice));
+}
+
+std::optional<Index> Model::batch() const { return graph_.symbolic_batch ? parts_.shapes.rows : graph_.batch; }
 
 const WeightsFile* Model::open_weights_once() {
-  if (!looked_for_weights_) {
-    if (const std::string path = weights_path(request_); !path.empty()) {
-      weights_ = open_weights(path);
-      apply_rules(*weights_, request_.rules);
-    }
-    looked_for_weights_ = true;
-  }
+  if (!looked_for_weights_) weights_ = parts_.weights.open();
+  looked_for_weights_ = true;
   return weights_ ? &*weights_ : nullptr;
 }
 
 const WeightsFile* Model::weights_file() {
-  return program().weights.empty() && request_.weights.empty() ? nullptr : open_weights_once();
+  return program().weights.empty() && !parts_.weights.are_named ? nullptr : open_weights_once();
+}
+
+void Model::bind_weights() {
+  if (bound_) return;
+  sources_.emplace(graph_, weights_file());
+  try {
+    bound_ = sources_->loader([this] { return draw_weights(); });
+  } catch (const Failure&) {
+    if (const auto cause = weights_ ? blame_channels_last() : std::nullopt) throw Failure(*cause);
+    throw;
+  }
 }
 
 WeightLoader Model::load_weights() {
-  sources_.emplace(graph_, weights_file());
-  return sources_->loader([this] { return draw_weights(); });
+  bind_weights();
+  return std::exchange(bound_, nullptr);
 }
 
 WeightLoader Model::draw_weights() const {
-  if (!request_.seed && !program().weights.empty()) {
-    const std::string beside = fs::path(request_.script).replace_extension(".safetensors");
-    fail_at({}, Code::Weights, "the network has weights, but none were given",
-            formatted("name a file with --weights{}, or draw random ones with --seed N",
-                      is_on_disk(request_) ? ", keep one beside the script as " + beside : ""));
+  if (!parts_.weights.seed && !program().weights.empty()) {
+    fail_at({}, Code::Weights, "the network has weights, but none were given", parts_.weights.how_to_give);
   }
-  return fresh_weights(program(), request_.seed.value_or(0));
+  return fresh_weights(program(), parts_.weights.seed.value_or(0));
 }
 
 void Model::check_weights_unchanged() const {
   if (weights_) check_unchanged(*weights_);
   if (sources_) sources_->check_unchanged();
+  require_no_lost_pages();
+}
+
+void fix_batch(Contract& contract, Index rows) {
+  for (auto* side : {&contract.inputs, &contract.outputs}) {
+    for (PortDecl& port : *side) {
+      if (!port.shape.empty() && port.shape[0] == kSymbolicBatch) port.shape[0] = rows;
+    }
+  }
+}
+
+std::optional<Shape> channels_first(const Shape& shape) {
+  constexpr Index kMostChannels = 4;
+  if (shape.size() != 4 || shape[3] > kMostChannels || shape[1] == shape[3]) return std::nullopt;
+  return Shape{shape[0], shape[3], shape[1], shape[2]};
 }
 
 }  // namespace netc

@@ -2,15 +2,14 @@
 
 // A script, its ports and its weights, brought together: what every command starts from.
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "graph/resolve.h"
-#include "io/arrays/array_file.h"
-#include "model/ports.h"
-#include "model/request.h"
 #include "pretrained/weights.h"
 
 namespace netc {
@@ -25,47 +24,70 @@ struct ScriptFailure : Failure {
   std::shared_ptr<const Graph> graph;  ///< As far as it was resolved. Null if a contract left nothing to resolve.
 };
 
+struct ModelShapes {
+  Contract contract;
+  std::optional<Index> rows;       ///< What B stands for, if data or a concrete shape says.
+  bool batch_is_declared = false;  ///< If not, the batch is symbolic only by default.
+};
+
+struct ModelWeights {
+  std::function<std::optional<WeightsFile>()> open;  ///< Nothing if there are no stored weights.
+  bool are_named = false;             ///< The user chose them, so they must fit even a network with none.
+  std::optional<std::uint64_t> seed;  ///< For fresh ones, if none are stored.
+  std::string how_to_give;            ///< The advice when there is neither.
+};
+
+struct ModelParts {
+  std::shared_ptr<const Script> script;
+  ModelShapes shapes;
+  ModelWeights weights;
+};
+
 class Model {
  public:
-  /// Reads the script and the headers of the input files, and resolves the one against the others.
-  explicit Model(ModelRequest request);
+  /// Resolves the script against the shapes.
+  explicit Model(ModelParts parts);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
 
-  [[nodiscard]] const std::shared_ptr<const Script>& script() const { return script_; }
+  [[nodiscard]] const std::shared_ptr<const Script>& script() const { return parts_.script; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Program& program() const { return graph_.program; }
-
-  /// One for each of Program::inputs, or null where no file was given. Each has its port's shape, with k * B rows.
-  [[nodiscard]] const std::vector<std::shared_ptr<ArrayReader>>& input_data() const { return ports_.data; }
 
   /// B, from the data or else from a concrete shape.
   [[nodiscard]] std::optional<Index> batch() const;
 
-  /// Each file that `--output` names, once.
-  [[nodiscard]] const std::vector<Destination>& destinations() const { return ports_.destinations; }
-
-  /// The file of `--weights`, else the one beside the script, with the rules applied. Null if there is none.
+  /// The stored weights, with the rules applied. Null if there are none.
   const WeightsFile* weights_file();
 
-  /// Binds that file, or else draws from the seed. It reads no data yet. The model must outlive the result.
+  /// Opens every file of weights and matches it to the network, or else checks that there is a seed. It reads no data.
+  void bind_weights();
+  /// The same, if that has not been done. The model must outlive the result.
   WeightLoader load_weights();
 
-  /// Call it once the weights have been read: it fails if their file changed meanwhile.
+  /// Call it once the weights have been read, and after any other files are verified: it fails if they changed.
   void check_weights_unchanged() const;
 
  private:
-  void resolve_graph();
+  Graph resolve_with(Contract contract);
   const WeightsFile* open_weights_once();
   [[nodiscard]] WeightLoader draw_weights() const;
+  std::optional<Diagnostic> blame_channels_last();
 
-  ModelRequest request_;
-  std::shared_ptr<const Script> script_;
-  Ports ports_;
+  ModelParts parts_;
   Graph graph_;
   bool looked_for_weights_ = false;
   std::optional<WeightsFile> weights_;
   std::optional<WeightSources> sources_;
+  WeightLoader bound_;  ///< From `bind_weights` until `load_weights`.
 };
+
+/// Replaces B on every port.
+void fix_batch(Contract& contract, Index rows);
+
+/// [B, C, H, W], if `shape` could be images that are stored as [B, H, W, C]: grey, with colours, or with alpha.
+std::optional<Shape> channels_first(const Shape& shape);
+inline constexpr std::string_view kChannelsFirstAdvice =
+    "an image's channels come first, as in [B, 3, H, W]: save images that have them last as `x.transpose(0, 3, 1, 2)`";
 
 }  // namespace netc

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which ports a network has, what shapes they are declared with, and where their data is.
+// From what users say about a network's ports to their shapes, and to the files that they read and write.
 
 #include <memory>
 #include <optional>
@@ -8,23 +8,31 @@
 #include <string>
 #include <vector>
 
-#include "graph/resolve.h"
-#include "model/port_files.h"
+#include "io/arrays/array_file.h"
+#include "model/model.h"
+#include "model/port_options.h"
 
 namespace netc {
 
-struct Ports {
-  Contract contract;
-  std::vector<std::shared_ptr<ArrayReader>> data;  ///< One for each input; null without a file.
-  std::optional<Index> rows;                       ///< What B stands for, if data or a concrete shape says.
-  bool batch_is_declared = false;                  ///< If not, the batch is symbolic only by default.
-  std::vector<Destination> destinations;
+struct Destination {
+  std::string path;
+  std::vector<int> outputs;  ///< Into Program::outputs. One, unless the file is an .npz, a .safetensors or an .onnx.
 };
 
-/// Only the last layer has files. It opens the input files, and holds them to their shapes.
-Ports settle_ports(std::span<const PortFlags> layers, const std::string& script_name);
+struct PortFiles {
+  /// One for each of Program::inputs, or null where no file was given. Each has its port's shape, with k * B rows.
+  std::vector<std::shared_ptr<ArrayReader>> inputs;
+  /// Each file that `--output` names, once.
+  std::vector<Destination> outputs;
+};
 
-/// Replaces B on every port.
-void fix_batch(Contract& contract, Index rows);
+struct SettledPorts {
+  ModelShapes shapes;
+  PortFiles files;
+};
+
+/// Each layer overrides those before it, port by port, and only the last has files. It opens the input files, and
+/// holds them to their shapes.
+SettledPorts settle_ports(std::span<const PortOptions> layers, const std::string& script_name);
 
 }  // namespace netc

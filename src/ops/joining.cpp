@@ -45,8 +45,9 @@ OpDef concat_op() {
       .description =
           "Joining along axis 0 makes a batch of `2*B`, or more, so that the same layers can run on each "
           "input. `chunk` takes it apart again.",
-      .shape = "x* -> out",
-      .shape_note = "The result's extent on `axis` is the sum of the inputs'. Other extents are equal.",
+      .shape = "x*:any -> out:any",
+      .shape_note =
+          "The result's extent on `axis` is the sum of the inputs'. Other extents are equal, and so are the types.",
       .args = {arg::integer(kInputCount, "How many inputs. A call fills it in.").at_least(2),
                arg::integer("axis", "The axis. The batch is axis 0.").at_least(0).or_else(1)},
       .rule = concat_rule,
@@ -70,7 +71,7 @@ OpDef split_op() {
       .name = "split",
       .summary = "Cuts a tensor in two.",
       .description = "Neither part may be empty. Unpack the results, since neither becomes the current tensor.",
-      .shape = "x -> first, rest",
+      .shape = "x:any -> first:any, rest:any",
       .shape_note = "On `dim`, first has `size` and rest has what is left. Other extents are equal.",
       .args = {arg::extent("size", "Extent of the first part.").positional().inferable(),
                arg::integer("dim", "The axis, other than the batch.").at_least(1).or_else(1)},
@@ -95,7 +96,7 @@ OpDef chunk_op() {
       .description =
           "The axis must divide exactly. Along axis 0 it undoes a `concat` of batches, or cuts a batch of "
           "fixed size.",
-      .shape = "x -> out*",
+      .shape = "x:any -> out*:any",
       .shape_note = "On `dim`, x is `chunks` times each result. Other extents are equal.",
       .args = {arg::extent("chunks", "How many parts.").at_most(kMaxChunks).positional(),
                arg::integer("dim", "The axis. The batch is axis 0.").at_least(0).or_else(1)},

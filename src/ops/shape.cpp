@@ -14,7 +14,7 @@ OpDef flatten_op() {
       .name = "flatten",
       .summary = "Makes each example one vector.",
       .description = "Elements keep their row-major order, so an image goes channel by channel.",
-      .shape = "x[B, ...] -> out[B, F]",
+      .shape = "x[B, ...]:any -> out[B, F]:any",
       .shape_note = "F is the product of the input's extents after the batch.",
       .rule = [](Rule& r) { r.same_count(r.in(), r.out()); },
       .lower = lower_reshape,
@@ -55,7 +55,7 @@ OpDef reshape_op() {
           "the rank and the rest. So `reshape(16)` before a `conv` makes an image of 16 channels.\n\n"
           "Three or four extents are the whole shape. So are any that include a -1, which stands for "
           "whatever keeps the element count. Elements keep their row-major order.",
-      .shape = "x -> out",
+      .shape = "x:any -> out:any",
       .shape_note = "Both have the same number of elements.",
       .args =
           {arg::integers("shape", "The first extents after the batch.").at_least(-1).at_most(kMaxExtent).positional()},
@@ -104,7 +104,7 @@ OpDef permute_op() {
       .name = "permute",
       .summary = "Reorders the axes after the batch.",
       .description = "The batch is axis 0, stays first, and is left out of the order.",
-      .shape = "x -> out",
+      .shape = "x:any -> out:any",
       .shape_note = "Axis i of out is the i-th of `dims` in x.",
       .args = {arg::integers("dims", "The input's axes, in their new order.").at_least(1).at_most(4).positional()},
       .validate = validate_permute,
@@ -131,7 +131,7 @@ OpDef transpose_op() {
       .name = "transpose",
       .summary = "Swaps two axes.",
       .description = "The batch is axis 0, and cannot move.",
-      .shape = "x -> out",
+      .shape = "x:any -> out:any",
       .shape_note = "out is x with two extents swapped.",
       .args = {arg::extent("dim0", "One axis.").at_most(3).positional(),
                arg::extent("dim1", "The other.").at_most(3).positional()},

@@ -36,13 +36,16 @@ std::string check_line(const CheckedScript& script, bool colour) {
                       with_commas(script.costs->parameters), with_commas(script.costs->macs));
   }
   if (script.passed() && !script.weights.empty()) line += formatted(", fits {}", line_text(script.weights));
+  if (script.lacks_weights) line += ", no weights file to check";
   return line + "\n";
 }
 
 std::string check_tally(std::span<const CheckedScript> scripts) {
   const Index failed = count_failed(scripts);
-  return formatted("{}: {} passed, {} failed\n", count_of(std::ssize(scripts), "script"), std::ssize(scripts) - failed,
-                   failed);
+  const Index unchecked = std::ranges::count_if(scripts, &CheckedScript::lacks_weights);
+  return formatted("{}: {} passed, {} failed{}\n", count_of(std::ssize(scripts), "script"),
+                   std::ssize(scripts) - failed, failed,
+                   unchecked > 0 ? formatted("; {} had no weights file to check", unchecked) : "");
 }
 
 std::string check_annotations(std::span<const CheckedScript> scripts) {
@@ -68,7 +71,7 @@ std::string check_junit(std::span<const CheckedScript> scripts) {
   for (const CheckedScript& script : scripts) {
     text += formatted(R"(    <testcase classname="netc" name="{0}" file="{0}")", xml_text(script.path));
     if (script.passed()) {
-      text += "/>\n";
+      text += script.lacks_weights ? "><system-out>no weights file to check</system-out></testcase>\n" : "/>\n";
       continue;
     }
     // Most readers show only a case's first failure, so that one holds them all.

@@ -17,6 +17,7 @@ struct CheckedScript {
   Index nodes = 0;
   std::optional<Costs> costs;  ///< If it resolved.
   std::string weights;         ///< The file that it was held to, if any.
+  bool lacks_weights = false;  ///< The network has weights, but there was no file to hold it to.
   std::vector<Diagnostic> diagnostics;
 
   [[nodiscard]] bool passed() const { return diagnostics.empty(); }

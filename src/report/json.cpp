@@ -160,6 +160,7 @@ std::string check_json(std::span<const CheckedScript> scripts) {
                        {"parameters", script.costs ? Json(script.costs->parameters) : Json()},
                        {"macs", script.costs ? Json(script.costs->macs) : Json()},
                        {"weights", text_or_null(script.weights)},
+                       {"lacks_weights", script.lacks_weights},
                        {"diagnostics", diagnostics_json(script.diagnostics)}});
     diagnostics.insert(diagnostics.end(), script.diagnostics.begin(), script.diagnostics.end());
   }

@@ -30,11 +30,15 @@ std::vector<Block> blocks_of(const std::string& page) {
   return blocks;
 }
 
-/// The lines of a CI job that call netc, without their keys.
+/// The lines of a CI job that call netc, without their keys. A `run: |` block is the last step.
 std::string commands_in_yaml(const std::string& yaml) {
   std::string found;
   std::istringstream lines(yaml);
+  bool in_block = false;
   for (std::string line; std::getline(lines, line);) {
+    if (in_block) found += line + "\n";
+    in_block |= line.ends_with("run: |");
+    if (in_block) continue;
     line.erase(0, line.find_first_not_of(" -"));
     if (line.starts_with("run: ") || line.starts_with("entry: ")) line.erase(0, line.find(' ') + 1);
     if (line.starts_with("netc ") || has(line, "| netc ")) found += line + "\n";
@@ -77,6 +81,14 @@ TEST_CASE("the commands in the README and the docs run") {
     }
   }
   CHECK(ran >= 9);  // The blocks of the README and docs/ci.md, so that a change of fence cannot hide them.
+}
+
+TEST_CASE("the recipe for a pull request works on the one that adds the script") {
+  const Folder folder;
+  const std::vector<Block> blocks = blocks_of(NETC_SOURCE_DIR "/docs/ci.md");
+  output_of(blocks.at(0).text);
+  output_of("GITHUB_STEP_SUMMARY=summary.md; git() { return 128; }\n" + commands_in_yaml(blocks.at(1).text));
+  CHECK(has(contents("summary.md"), "hidden"));
 }
 
 TEST_CASE("the README's picture is current") {

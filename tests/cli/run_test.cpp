@@ -139,6 +139,51 @@ TEST_CASE_METHOD(Commands, "labels score the last axis") {
   CHECK(said("the label 2"));
 }
 
+TEST_CASE_METHOD(Commands, "a single score is classed by a threshold") {
+  save_array("x.npy", {5, 1}, {2, -1, 3, -2, NAN});
+  save_array("labels.npy", GENERATE(Shape{5}, Shape{5, 1}), {1, 0, 0, 0, 0});
+  CHECK(run("identity()", "--labels labels.npy") == 2);
+  CHECK(said("--threshold"));
+  for (const auto& [threshold, correct] : {std::pair{"0", 3}, {"2", 2}, {"-1.5", 2}, {"3", 3}}) {
+    REQUIRE(run("identity()", formatted("--labels labels.npy --threshold {} --format json", threshold)) == 0);
+    CHECK(json()["correct"] == correct);
+  }
+  CHECK(run("concat(x, x)", "--labels labels.npy --threshold 0") == 2);
+}
+
+TEST_CASE_METHOD(Commands, "the best classes are printed with their scores") {
+  save_array("x.npy", {3, 3}, {0.1F, 2, 1e-7F, 3, 3, -INFINITY, 1, NAN, 2});
+  REQUIRE(run("identity()", "--top 2") == 0);
+  CHECK(out == "1\t2\t0\t0.1\n0\t3\t1\t3\n1\tnan\t2\t2\n");
+  save("names", GENERATE("cat\n\"big\" dog\n\u00e9lan", "\uFEFFcat \r\n\"big\" dog\r\n\u00e9lan\r\n\r\n"));
+  REQUIRE(run("identity()", "--top 9 --classes names --rows 0:1") == 0);
+  CHECK(out == "\"big\" dog\t2\tcat\t0.1\t\u00e9lan\t1e-07\n");
+  REQUIRE(run("identity()", "--top 3 --classes names --format json") == 0);
+  CHECK(json()["top"][0][0] == Json{{"class", 1}, {"score", 2}, {"name", "\"big\" dog"}});
+  CHECK(json()["top"][1][2]["score"] == "-inf");
+  CHECK(run("concat(x, x)", "--top 1 --classes names") == 1);
+  CHECK(said("3 lines, but `output` has 6 classes"));
+  CHECK(run("reshape(3, -1)", "--top 1") == 2);
+  CHECK(run("identity()", "--top 1 -o -") == 2);
+}
+
+TEST_CASE_METHOD(Commands, "ids and masks are moved exactly, at any precision") {
+  const std::string dtype = GENERATE("float32", "float16", "bfloat16");
+  save("x.npy", npy("<i8", {2, 4}, raw<Index>({757, 16'777'215, -3, 0, 4099, 5, 6, 7})));
+  const std::string moves = "a, b = chunk(2) / concat(b, a) / reshape(2, -1) / transpose(1, 2) / flatten()";
+  REQUIRE(run(moves, "-i B,4:int64 -o y.npy --dtype " + dtype) == 0);
+  CHECK(ArrayFile("y.npy").open()->dtype() == DType::Int64);
+  CHECK(load("y.npy") == Floats{-3, 757, 0, 16'777'215, 6, 4099, 7, 5});
+  REQUIRE(run("cast('bool') / " + moves, "-i B,4:int64 -o y.npy --dtype " + dtype) == 0);
+  CHECK(load("y.npy") == Floats{1, 1, 0, 1, 1, 1, 1, 1});
+}
+
+TEST_CASE_METHOD(Commands, "an integer that a move would round is refused") {
+  save("x.npy", npy("<i8", {1, 2}, raw<Index>({1, (Index{1} << 40) + 1})));
+  CHECK(run("a, b = chunk(2) / concat(b, a)", "-i B,2:int64") == 1);
+  CHECK(said("1099511627777"));
+}
+
 TEST_CASE_METHOD(Commands, "a run that fails, or is asked for the wrong file, keeps the old one") {
   save_array("x.npy", {2, 1}, {0, 9});
   const auto [status, name, options] = GENERATE(table<int, std::string, std::string>({

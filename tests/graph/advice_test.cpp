@@ -47,5 +47,36 @@ TEST_CASE("a newcomer's mistake is told its remedy") {
   CHECK(advice.find(remedy) != std::string::npos);
 }
 
+TEST_CASE("a `/` may not carry an assigned tensor into a call that is not assigned") {
+  const std::string chain = GENERATE("h = linear(6) / relu()", "h = linear(6) /\nrelu()", "h = linear(6)\n/ relu()",
+                                     "h = linear(6) / add(relu(), x)", "def f(): relu()\nh = linear(6) / f()",
+                                     "h = linear(6)\n/ for _ in range(2): relu()");
+  CAPTURE(chain);
+  CHECK(errors_of(graph_of(chain + "\nadd(h, linear(6))")).starts_with("E_SYNTAX"));
+  const std::string clear = GENERATE("linear(6) / h = relu()", "h = linear(6); relu()", "h = linear(6) / g = relu()",
+                                     "h = linear(6) / relu(h) / tanh()", "W = 6 / linear(W) / h = relu()");
+  CAPTURE(clear);
+  CHECK(graph_of(clear + "\nadd(h, linear(6))").ok());
+}
+
+TEST_CASE("an ambiguous assignment is shown both ways") {
+  const Graph graph = graph_of("h = linear(8, bias=False) / relu() / tanh()");
+  const std::vector<Note>& notes = graph.diagnostics.at(0).notes;
+  CHECK(notes.at(0).message.ends_with("`linear(8, bias=False) / relu() / h = tanh()`"));
+  CHECK(notes.at(1).message.ends_with("`h = linear(8, bias=False); relu() / tanh()`"));
+}
+
+TEST_CASE("a cast that would change whole numbers is not advised") {
+  const Graph graph = graph_of("relu()", Contract{{{.shape = {B, 6}, .dtype = DType::Int64}}, {}, DType::BFloat16});
+  CHECK(graph.diagnostics.at(0).notes.back().message.starts_with("`cast()` would round whole numbers past 256"));
+}
+
+TEST_CASE("an input takes its type from past the operators that only move it") {
+  const Graph ids = graph_of("reshape(2, -1) / transpose(1, 2) / flatten() / a, _ = split(2) / embedding(a, 9, 4)");
+  REQUIRE(ids.ok());
+  CHECK(ids.tensors[0].dtype == DType::Int64);
+  CHECK(errors_of(graph_of("concat(relu(), cast('int64'))")) == "E_DTYPE:1");
+}
+
 }  // namespace
 }  // namespace netc

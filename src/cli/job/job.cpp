@@ -1,9 +1,8 @@
 #include "cli/job/job.h"
 
 #include <algorithm>
-#include <filesystem>
 
-#include "library/internals.h"
+#include "cli/overwrites.h"
 
 namespace netc {
 namespace {
@@ -18,26 +17,32 @@ Index batch_of(const Model& model) {
 }  // namespace
 
 // The network is tuned for the whole batch, whatever part is selected, so that the parts, joined, are the same bytes.
-Job::Job(const Options& options)
+Job::Job(const Options& options, const Console& console)
     : options_(options),
-      network_(options.scripts[0].load(options.load)),
+      loaded_(options.scripts[0].load_with_files(options.load)),
+      network_(loaded_.network),
       model_(Internals::model_of(network_)),
       selection_(select_rows(options, network_, batch_of(model_))) {
   const std::vector<Port>& outputs = model_.program().outputs;
   for (size_t slot = 0; slot < outputs.size(); ++slot) slots_.emplace(outputs[slot].value, slot);
   for (const Port& port : outputs) previews_.emplace_back(result_for(port));
   plan_files();
-  reject_shared_paths();
   for (const NamedValue& expectation : options.expect) plan_comparisons(expectation);
   std::ranges::stable_sort(comparisons_, {}, [](const Comparison& each) { return each.result().value; });
   if (options.labels) plan_accuracy(*options.labels);
-  if (options.format == Format::Json && fills_standard_output()) {
-    fail(Code::Usage, "standard output cannot carry both an array and --format json");
+  if (options.top) {
+    const Port scores = port_for("--top", {options.top->output, std::to_string(options.top->count)});
+    top_.emplace(result_for(scores), options, console);
+  }
+  if ((options.format == Format::Json || options.top) && writes_standard_output()) {
+    fail(Code::Usage, "standard output cannot carry both an array and {}", options.top ? "--top" : "--format json");
   }
   if (!further_outputs_.empty()) network_ = network_.with_outputs(further_outputs_);
 }
 
-bool Job::fills_standard_output() const {
+bool Job::fills_standard_output() const { return top_ || writes_standard_output(); }
+
+bool Job::writes_standard_output() const {
   return std::ranges::any_of(files_, [](const File& file) { return is_standard_output(file.path); });
 }
 
@@ -50,7 +55,7 @@ Result Job::result_for(const Port& port) {
 }
 
 void Job::plan_files() {
-  for (const auto& [path, outputs] : model_.destinations()) {
+  for (const auto& [path, outputs] : files().outputs) {
     if (const std::string type = extension_of(path); type != ".npy" && type != ".npz" && !is_stream(path)) {
       fail(Code::Usage, "results are written as .npy or .npz, so not to {}", path);
     }
@@ -67,18 +72,6 @@ void Job::plan_files() {
   }
 }
 
-void Job::reject_shared_paths() const {
-  std::vector<std::filesystem::path> targets;
-  for (const File& file : files_) {
-    std::error_code error;
-    const auto target = std::filesystem::weakly_canonical(std::filesystem::absolute(file.path), error);
-    if (!error && target != "/dev/null" && std::ranges::count(targets, target) > 0) {
-      fail(Code::Usage, "{} would be written twice", file.path);
-    }
-    targets.push_back(target);
-  }
-}
-
 /// What `flag [NAME=]FILE` is about. An output and a node may share a name and yet differ: here it means the output.
 Port Job::port_for(std::string_view flag, const NamedValue& file) const {
   const std::vector<Port>& outputs = model_.program().outputs;
@@ -87,7 +80,8 @@ Port Job::port_for(std::string_view flag, const NamedValue& file) const {
          file.value);
   }
   const auto output = file.name.empty() ? outputs.begin() : std::ranges::find(outputs, file.name, &Port::name);
-  return output != outputs.end() ? *output : ValueNames(model_.graph()).at(file.name, file.value);
+  return output != outputs.end() ? *output
+                                 : ValueNames(model_.graph()).at(file.name, flag == "--top" ? "" : file.value);
 }
 
 void Job::plan_comparisons(const NamedValue& expectation) {
@@ -108,10 +102,17 @@ void Job::plan_comparisons(const NamedValue& expectation) {
 void Job::plan_accuracy(const NamedValue& labels) {
   const ArrayFile file(labels.value);
   const Result scores = result_for(port_for("--labels", labels));
-  accuracy_.emplace(scores, file.open(file.members().size() == 1 ? file.members()[0] : "labels"), selection_);
+  accuracy_.emplace(scores, file.open(file.members().size() == 1 ? file.members()[0] : "labels"), selection_,
+                    options_.threshold);
 }
 
 Session Job::start() {
+  model_.bind_weights();
+  std::vector<std::string> paths;
+  paths.reserve(files_.size());
+  for (const File& file : files_) paths.push_back(file.path);
+  reject_overwrites(paths, *options_.files_read);
+
   Session session(network_, options_.threads);
   for (File& file : files_) {
     std::vector<ArrayWriter::Member> members;
@@ -120,7 +121,7 @@ Session Job::start() {
     file.writer = std::make_unique<ArrayWriter>(file.path, members,
                                                 file.path == options_.dump || extension_of(file.path) == ".npz");
   }
-  for (const auto& reader : model_.input_data()) {
+  for (const auto& reader : files().inputs) {
     if (reader) reader->skip(selection_.first);
   }
   return session;
@@ -129,7 +130,7 @@ Session Job::start() {
 void Job::read(const Chunk& chunk) {
   for (size_t port = 0; port < chunk.inputs().size(); ++port) {
     const Tensor& rows = chunk.inputs()[port];
-    if (const auto& reader = model_.input_data()[port]) reader->read(rows.shape[0], rows.dtype, rows.data.get());
+    if (const auto& reader = files().inputs[port]) reader->read(rows.shape[0], rows.dtype, rows.data.get());
   }
 }
 
@@ -143,10 +144,11 @@ void Job::take(const Chunk& chunk) {
   for (Preview& preview : previews_) preview.take(outputs[preview.result().slot]);
   for (Comparison& comparison : comparisons_) comparison.take(outputs[comparison.result().slot]);
   if (accuracy_) accuracy_->take(outputs[accuracy_->result().slot]);
+  if (top_) top_->take(outputs[top_->result().slot]);
 }
 
 void Job::finish() {
-  for (const auto& reader : model_.input_data()) {
+  for (const auto& reader : files().inputs) {
     if (reader) reader->finish();
   }
   for (Comparison& comparison : comparisons_) comparison.finish();

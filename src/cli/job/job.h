@@ -10,6 +10,7 @@
 #include "cli/job/chunk.h"
 #include "cli/job/comparison.h"
 #include "cli/job/preview.h"
+#include "cli/job/top.h"
 #include "cli/options.h"
 #include "io/arrays/array_writer.h"
 #include "model/model.h"
@@ -19,18 +20,19 @@ namespace netc {
 
 class Job {
  public:
-  /// Finds every mistake that it can before the first weight is read. The options must outlive it.
-  explicit Job(const Options& options);
+  /// Finds every mistake that it can before the first weight is read. Both arguments must outlive it.
+  Job(const Options& options, const Console& console);
 
   [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const PortFiles& files() const { return loaded_.files; }
   /// With the nodes that are dumped or compared as further outputs.
   [[nodiscard]] const Network& network() const { return network_; }
   /// How many are to be run: B, or the part that --rows or --shard selects.
   [[nodiscard]] Index examples() const { return selection_.count; }
-  /// Whether standard output carries an array, and so nothing else.
+  /// Whether standard output carries an array or the lines of --top, and so nothing else.
   [[nodiscard]] bool fills_standard_output() const;
 
-  /// Packs the weights and opens the output files.
+  /// Makes sure that no file will be lost, then packs the weights and opens the output files.
   Session start();
 
   /// The next examples of each input that has a file.
@@ -44,6 +46,7 @@ class Job {
   /// In the order in which the network computes them.
   [[nodiscard]] const std::vector<Comparison>& comparisons() const { return comparisons_; }
   [[nodiscard]] const std::optional<Accuracy>& accuracy() const { return accuracy_; }
+  [[nodiscard]] const std::optional<TopClasses>& top() const { return top_; }
 
  private:
   struct File {
@@ -54,14 +57,15 @@ class Job {
 
   Result result_for(const Port& port);
   void plan_files();
-  void reject_shared_paths() const;
+  [[nodiscard]] bool writes_standard_output() const;
   void plan_comparisons(const NamedValue& expectation);
   void plan_accuracy(const NamedValue& labels);
   [[nodiscard]] Port port_for(std::string_view flag, const NamedValue& file) const;
 
   const Options& options_;
+  NetworkAndFiles loaded_;
   Network network_;
-  const Model& model_;
+  Model& model_;
   Selection selection_;
   std::unordered_map<ValueId, size_t> slots_;  ///< Into the network's outputs, and on into `further_outputs_`.
   std::vector<std::string> further_outputs_;
@@ -69,6 +73,7 @@ class Job {
   std::vector<Preview> previews_;
   std::vector<Comparison> comparisons_;
   std::optional<Accuracy> accuracy_;
+  std::optional<TopClasses> top_;
 };
 
 }  // namespace netc

@@ -115,7 +115,9 @@ int conclude(const Job& job, std::string text, Json document, const Options& opt
     add_results(document, job);
     document["passed"] = failures.empty();
     document["diagnostics"] = diagnostics_json(failures);
-    console.print(json_text(document));
+    std::string object = json_text(document);
+    if (job.top()) object.insert(object.rfind('}'), ",\"top\":" + job.top()->json());
+    console.print(object);
   } else {
     text += verdicts_text(job);
     job.fills_standard_output() ? console.print_error(text) : console.print(text);

@@ -1,5 +1,7 @@
 #pragma once
 
+// From the paths and options that a user gives to what a Model is made from.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,7 +9,7 @@
 #include <vector>
 
 #include "io/weights/key_rules.h"
-#include "model/port_flags.h"
+#include "model/ports.h"
 
 namespace netc {
 
@@ -18,10 +20,18 @@ inline constexpr std::string_view kTextName = "<script>";
 struct ModelRequest {
   std::string script;               ///< A path, or "-" for standard input.
   std::optional<std::string> text;  ///< The script itself, in place of a path.
-  PortFlags ports;
+  PortOptions ports;
   std::string weights;  ///< If empty: the file beside the script, else `seed`.
   std::optional<std::uint64_t> seed;
   std::vector<KeyRule> rules;
 };
+
+struct OpenedRequest {
+  ModelParts parts;
+  PortFiles files;
+};
+
+/// Reads the script, its sidecar and the headers of the input files. The weights wait until they are asked for.
+OpenedRequest open_request(const ModelRequest& request);
 
 }  // namespace netc

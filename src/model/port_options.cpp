@@ -1,12 +1,10 @@
-#include "model/port_flags.h"
+#include "model/port_options.h"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 
 #include "base/diagnostic.h"
 #include "base/number.h"
-#include "graph/graph.h"
 
 namespace netc {
 namespace {
@@ -17,11 +15,6 @@ bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_name(std::string_view text) {
   const auto allowed = [](char c) { return (c >= 'a' && c <= 'z') || is_capital(c) || is_digit(c) || c == '_'; };
   return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, allowed);
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
 bool is_file(Side side, std::string_view value) {
@@ -39,24 +32,18 @@ bool is_file(Side side, std::string_view value) {
   fail_at({}, Code::Usage, formatted("cannot read {} `{}`: {}", flag, text, reason), forms);
 }
 
-std::optional<AxisText> parse_axis(std::string_view text, bool is_first) {
-  if (text.size() > 2 && (text[0] == '\'' || text[0] == '"') && text.back() == text[0]) {
-    text = text.substr(1, text.size() - 2);  // As Python prints ('B', 32).
-  }
-  if (text.size() == 1 && is_capital(text[0]) && (is_first || text[0] != 'B')) return AxisText{.letter = text[0]};
-  const auto count = parse_number<Index>(text);
-  if (!count || *count < 1) return std::nullopt;
-  return AxisText{*count};
+/// Python prints a shape as ('B', 32).
+std::string_view unquoted(std::string_view word) {
+  const bool is_quoted = word.size() > 2 && (word[0] == '\'' || word[0] == '"') && word.back() == word[0];
+  return is_quoted ? word.substr(1, word.size() - 2) : word;
 }
 
-void parse_shape(Side side, std::string_view flag, std::string_view text, PortFlag& port) {
+void parse_shape(Side side, std::string_view flag, std::string_view text, PortDecl& port) {
   if (const size_t colon = text.rfind(':'); colon != std::string_view::npos) {
-    const std::string_view name = trimmed(text.substr(colon + 1));
-    port.dtype = dtype_named(name);
-    constexpr std::array kPortTypes{DType::Float32, DType::Float16, DType::BFloat16,
-                                    DType::Int64,   DType::Int32,   DType::Bool};
-    if (std::ranges::count(kPortTypes, port.dtype) == 0) {
-      reject_port(side, flag, formatted("`{}` is not float32, float16, bfloat16, int64, int32 or bool", name));
+    try {
+      port.dtype = port_dtype_named(trimmed(text.substr(colon + 1)));
+    } catch (const Failure& failure) {
+      reject_port(side, flag, failure.what());
     }
     text = trimmed(text.substr(0, colon));
   }
@@ -68,19 +55,71 @@ void parse_shape(Side side, std::string_view flag, std::string_view text, PortFl
   for (size_t start = 0; start <= text.size();) {
     const size_t comma = std::min(text.find(',', start), text.size());
     const std::string_view word = trimmed(text.substr(start, comma - start));
-    const auto axis = parse_axis(word, start == 0);
-    if (!axis) {
+    if (!add_extent(port, unquoted(word))) {
       reject_port(side, flag,
                   formatted("`{}` is not a size: {}", word,
                             start == 0 ? "the batch is B or a positive whole number"
                                        : "write a positive whole number, or a capital letter other than B"));
     }
-    port.shape.push_back(*axis);
     start = comma + 1;
   }
 }
 
+void apply_in_comment(std::string_view option, const std::string& value, Span span, PortOptions& options) {
+  if (option == "--dtype") return options.set_dtype(value);
+  if (option == "--size") return options.add_size(value);
+  const Side side = option == "--input" || option == "-i" ? Side::Input : Side::Output;
+  options.add_port(side, value);
+  PortDecl& port = options.on(side).back();
+  if (!port.file.empty()) fail(Code::Schema, "a `# netc:` comment holds shapes, never a path such as `{}`", port.file);
+  port.span = span;
+}
+
+/// `at` follows the word being read, for the caller's message.
+void parse_comment(const ContractComment& comment, PortOptions& options, Span& at) {
+  const auto words = shell_words(comment.text);
+  if (!words) fail(Code::Schema, "a quote in the `# netc:` comment is never closed");
+  const auto span_of = [&](const ShellWord& word) {
+    return Span{comment.span.line, comment.span.column + static_cast<int>(word.begin),
+                static_cast<int>(word.end - word.begin)};
+  };
+  for (auto word = words->begin(); word != words->end(); ++word) {
+    at = span_of(*word);
+    const bool is_long = word->text.starts_with("--");
+    const std::string option = word->text.substr(0, is_long ? word->text.find('=') : 2);
+    if (!is_one_of(option, "--input -i --output -o --dtype --size")) {
+      fail(Code::Schema, "a `# netc:` comment takes --input, --output, --dtype and --size, not `{}`", word->text);
+    }
+    const bool is_joined = word->text.size() > option.size();
+    if (!is_joined) ++word;
+    if (word == words->end()) fail(Code::Schema, "{} needs a value", option);
+    at = span_of(*word);
+    const size_t value_start = is_joined ? option.size() + (is_long ? 1 : 0) : 0;
+    apply_in_comment(option, word->text.substr(value_start), at, options);
+  }
+}
+
 }  // namespace
+
+bool add_extent(PortDecl& port, std::string_view word) {
+  const int axis = static_cast<int>(port.shape.size());
+  if (word.size() == 1 && is_capital(word[0]) && (axis == 0 || word[0] != 'B')) {
+    port.letters[axis] = word[0];
+    port.shape.push_back(axis == 0 ? kSymbolicBatch : kUnknown);
+    return true;
+  }
+  const auto count = parse_number<Index>(word);
+  if (!count || *count < 1) return false;
+  port.shape.push_back(*count);
+  return true;
+}
+
+DType port_dtype_named(std::string_view name) {
+  if (!is_one_of(name, "float32 float16 bfloat16 int64 int32 bool")) {
+    fail(Code::Usage, "`{}` is not float32, float16, bfloat16, int64, int32 or bool", name);
+  }
+  return dtype_named(name).value();
+}
 
 std::string extension_of(std::string_view path) {
   std::string extension(path.substr(std::min(path.rfind('.'), path.size())));
@@ -92,16 +131,6 @@ bool is_stream(std::string_view path) {
   return path == "-" || path.starts_with("/dev/") || path.starts_with("/proc/self/fd/");
 }
 
-std::string_view name_of(const PortFlag& port, Side side) {
-  if (!port.name.empty()) return port.name;
-  return side == Side::Input ? kDefaultInput : kDefaultOutput;
-}
-
-bool holds_many(std::string_view path) {
-  const std::string extension = extension_of(path);
-  return extension == ".npz" || extension == ".safetensors" || extension == ".onnx";
-}
-
 NamedValue split_name(std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == std::string_view::npos || !is_name(trimmed(text.substr(0, equals)))) return {"", std::string(text)};
@@ -110,9 +139,9 @@ NamedValue split_name(std::string_view text) {
   return {std::string(trimmed(text.substr(0, equals))), std::string(text.substr(equals + 1))};
 }
 
-void PortFlags::add_port(Side side, std::string_view text) {
+void PortOptions::add_port(Side side, std::string_view text) {
   const auto [name, value] = split_name(text);
-  PortFlag port{.name = name, .origin = formatted("`{} {}`", flag_of(side), text)};
+  PortDecl port{.name = name, .origin = formatted("`{} {}`", flag_of(side), text)};
   if (is_file(side, value)) {
     port.file = value;
   } else if (side == Side::Output && name.empty() && is_name(value)) {
@@ -124,10 +153,10 @@ void PortFlags::add_port(Side side, std::string_view text) {
   } else {
     reject_port(side, text, "it is neither a shape nor a file of a known type");
   }
-  (side == Side::Input ? inputs : outputs).push_back(std::move(port));
+  on(side).push_back(std::move(port));
 }
 
-void PortFlags::add_size(std::string_view text) {
+void PortOptions::add_size(std::string_view text) {
   const bool has_letter = text.size() > 2 && is_capital(text[0]) && text[0] != 'B' && text[1] == '=';
   const auto size = has_letter ? parse_number<Index>(text.substr(2)) : std::nullopt;
   if (!size || *size < 1) {
@@ -136,11 +165,26 @@ void PortFlags::add_size(std::string_view text) {
   sizes[text[0]] = *size;
 }
 
-void PortFlags::set_dtype(std::string_view text) {
+void PortOptions::set_dtype(std::string_view text) {
   dtype = dtype_named(text);
   if (dtype != DType::Float32 && dtype != DType::Float16 && dtype != DType::BFloat16) {
     fail(Code::Usage, "--dtype takes float32, float16 or bfloat16, not `{}`", text);
   }
+}
+
+PortOptions parse_contract(const Script& script) {
+  PortOptions options;
+  for (const ContractComment& comment : script.contracts) {
+    Span at = comment.span;
+    try {
+      parse_comment(comment, options, at);
+    } catch (Failure& failure) {
+      Diagnostic& mistake = failure.diagnostics.front();
+      mistake = {Code::Schema, mistake.message, script.file, at};
+      throw;
+    }
+  }
+  return options;
 }
 
 }  // namespace netc
