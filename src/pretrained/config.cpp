@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "base/diagnostic.h"
 #include "graph/argument.h"
+#include "io/input_file.h"
 #include "io/origin.h"
 
 namespace netc::pretrained {
@@ -20,10 +20,16 @@ bool is_size(const json& value) { return value.is_number_integer() && value >= 1
 }  // namespace
 
 Config::Config(std::string path) : path_(std::move(path)) {
-  std::ifstream file(path_);
-  if (!file) fail(Code::Pretrained, "cannot read {}", path_);
+  constexpr std::size_t kLongest = 100'000'000;
+  std::string bytes;
   try {
-    json_ = std::make_shared<json>(json::parse(file));
+    bytes = read_bytes(path_, kLongest);
+  } catch (const Failure& failure) {
+    fail(Code::Pretrained, "{}: {}", path_, failure.what());
+  }
+  if (bytes.size() > kLongest) fail(Code::Pretrained, "{} is too long for a config", path_);
+  try {
+    json_ = std::make_shared<json>(json::parse(bytes));
   } catch (const std::exception& error) {
     fail(Code::Pretrained, "{} is not JSON: {:.200}", path_, error.what());
   }

@@ -54,15 +54,6 @@ StoredTensor tied(const StoredTensor& owner, const StoredTensor& alias, const st
   return both;
 }
 
-/// Binding offers key rules, which would not act on a checkpoint's own file, and would name the node's keys where the
-/// file has the published ones.
-void withdraw_rules(Failure& failure) {
-  for (Diagnostic& diagnostic : failure.diagnostics) {
-    std::erase_if(diagnostic.notes,
-                  [](const Note& note) { return note.is_help && note.message.find("--") != std::string::npos; });
-  }
-}
-
 /// Which weights the outputs depend on.
 std::vector<bool> weights_in_use(const Program& program) {
   std::vector<bool> used(program.weights.size());
@@ -211,12 +202,7 @@ WeightLoader PublishedKeys::bind(const WeightsFile& file) const {
   refuse_other_models(file);
   std::vector<bool> elsewhere(program_.nodes.size(), true);
   elsewhere[node_] = false;
-  try {
-    return bind_weights(with_node_keys(with_ties_joined(file)), program_, elsewhere);
-  } catch (Failure& failure) {
-    withdraw_rules(failure);
-    throw;
-  }
+  return bind_weights(with_node_keys(with_ties_joined(file)), program_, elsewhere);
 }
 
 }  // namespace netc::pretrained

@@ -1,5 +1,7 @@
 // Finding a checkpoint's files, and fitting their keys to the model.
 
+#include "io/input_file.h"
+#include "io/output_file.h"
 #include "pretrained/hub_cache.h"
 #include "pretrained/tiny_checkpoints.h"
 
@@ -167,6 +169,14 @@ TEST_CASE_METHOD(Folder, "a tied head may be stored too, with the same values") 
   model["tensors"]["lm_head.weight"] = head.shape;
   save_checkpoint("tiny", model);
   CHECK_FAILS(run("pretrained('tiny', output='logits')"), "set `tie_word_embeddings` to false");
+}
+
+TEST_CASE_METHOD(Folder, "a checkpoint's files count as read, so that no result replaces them") {
+  save_checkpoint("tiny", recorded_model("GPT2Model"));
+  const ReadLog log;
+  run("pretrained('tiny')");
+  CHECK(log.name_of(output_target("tiny/config.json").file) == "tiny/config.json");
+  CHECK(log.name_of(output_target("tiny/model.safetensors").file) == "tiny/model.safetensors");
 }
 
 TEST_CASE_METHOD(Folder, "no key rule is offered for a checkpoint's own file, on which it would not act") {
