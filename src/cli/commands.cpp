@@ -37,8 +37,9 @@ constexpr OptionDef kWeights[] = {
      [](Options& o, Text v) { o.load.rules.emplace_back("split", v); }},
     {"--rules", 0, "FILE", "Read such rules from a file, one a line, with shell quoting and # comments",
      [](Options& o, Text v) {
-       for (const KeyRule& rule : read_rules(std::string(v)))
+       for (const KeyRule& rule : read_rules(std::string(v))) {
          o.load.rules.emplace_back(kRuleNames[rule.kind], rule.text);
+       }
      },
      true},
 };

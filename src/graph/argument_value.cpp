@@ -28,8 +28,9 @@ std::string advice_on_integer(const Arg& arg, const Expr& value) {
     return "axis 0 is the batch, which stays first: name only the others";
   }
   if (value.kind != Expr::Text) return "";
-  if (value.text == "same")
+  if (value.text == "same") {
     return "at stride 1, an odd kernel keeps the size when padded by dilation * (kernel_size - 1) / 2";
+  }
   if (value.text == "valid") return "for no padding, write 0";
   return parse_number<Index>(value.text) ? "drop the quotes" : "";
 }

@@ -71,8 +71,9 @@ void infer_input_dtypes(Draft& draft) {
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     if (only_moves_values(draft, index)) continue;
     const std::vector<Link>& outputs = graph.nodes[index].outputs;
-    for (std::size_t port = 0; port < outputs.size(); ++port)
+    for (std::size_t port = 0; port < outputs.size(); ++port) {
       require(outputs[port].tensor, own_dtype(draft, index, port));
+    }
   }
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];

@@ -29,8 +29,9 @@ Model::Model(ModelParts parts) : parts_(std::move(parts)) {
     if (Graph concrete = resolve_with(contract); concrete.ok()) graph_ = std::move(concrete);
   }
   if (graph_.ok()) return;
-  if (const auto cause = blame_channels_last())
+  if (const auto cause = blame_channels_last()) {
     graph_.diagnostics.front().note(cause->message).help(cause->notes[0].message);
+  }
   const auto partial = std::make_shared<const Graph>(std::move(graph_));
   throw ScriptFailure(partial->diagnostics, script(), partial);
 }

@@ -158,17 +158,27 @@ OpDef constant_op() {
 
 DType cast_dtype(const Args& args, DType network) { return dtype_named(args.text("dtype")).value_or(network); }
 
+/// Ids that are only cast to integers must not pass through 16 bits on their way in: bfloat16 turns 757 into 756.
+DType cast_input_dtype(const Args& args, DType network) {
+  const DType target = cast_dtype(args, network);
+  const bool is_integer = target == DType::Int64 || target == DType::Int32;
+  return is_integer && network != DType::Float32 ? DType::Int64 : network;
+}
+
 OpDef cast_op() {
   return {
       .name = "cast",
       .summary = "Converts to another element type.",
       .description =
           "Floats round to the nearest, and truncate towards zero to become integers. Anything but zero "
-          "becomes true. Most operators take only the network's own type, which is `compute`.",
+          "becomes true. Most operators take only the network's own type, which is `compute`.\n\n"
+          "In a 16-bit network, an input of no stated type that is only cast to integers is int64, so that it is not "
+          "rounded first.",
       .shape = "x[B, ...]:any -> out[B, ...]:any",
       .args =
           {arg::choice("dtype", "compute float32 float16 bfloat16 float64 int64 int32 bool", "The type.").positional()},
       .output_dtype = cast_dtype,
+      .input_dtype = cast_input_dtype,
       .lower = [](Lowering& n) { return n.b.cast(n.in(), n.outputs[0].dtype); },
       .examples = {{"cast()\nsinusoidal_embed(16)", "--input B,1:int64", "Embeds a whole-numbered time step."}},
   };

@@ -184,6 +184,12 @@ TEST_CASE_METHOD(Commands, "an integer that a move would round is refused") {
   CHECK(said("1099511627777"));
 }
 
+TEST_CASE_METHOD(Commands, "ids that are only cast to integers are not rounded on their way in") {
+  save("x.npy", npy("<i4", {1, 2}, raw<int>({757, 4099})));
+  REQUIRE(run("a, b = chunk(2) / cast(concat(b, a), 'int64')", "-o y.npy --dtype bfloat16") == 0);
+  CHECK(load("y.npy") == Floats{4099, 757});
+}
+
 TEST_CASE_METHOD(Commands, "a run that fails, or is asked for the wrong file, keeps the old one") {
   save_array("x.npy", {2, 1}, {0, 9});
   const auto [status, name, options] = GENERATE(table<int, std::string, std::string>({

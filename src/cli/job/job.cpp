@@ -127,7 +127,7 @@ Session Job::start() {
   return session;
 }
 
-void Job::read(const Chunk& chunk) {
+void Job::read(const Chunk& chunk) const {
   for (size_t port = 0; port < chunk.inputs().size(); ++port) {
     const Tensor& rows = chunk.inputs()[port];
     if (const auto& reader = files().inputs[port]) reader->read(rows.shape[0], rows.dtype, rows.data.get());

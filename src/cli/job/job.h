@@ -36,7 +36,7 @@ class Job {
   Session start();
 
   /// The next examples of each input that has a file.
-  void read(const Chunk& chunk);
+  void read(const Chunk& chunk) const;
   /// Writes, compares and scores the results.
   void take(const Chunk& chunk);
   /// Verifies the inputs, and only then lets the output files appear.

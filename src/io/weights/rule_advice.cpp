@@ -71,8 +71,9 @@ class Adviser {
           "with --ignore, and take the prefix off the rest with --rename",
           quoted_list(prefixes, "or"));
     }
-    if (prefixes.size() == 1)
+    if (prefixes.size() == 1) {
       return "the keys fit without their prefix: add " + as_options({prefix_rename(prefixes[0], "")});
+    }
     if (const Rules renames = layer_renames(); mends(renames)) {
       return "each of these layers fits only one node: add " + as_options(renames);
     }

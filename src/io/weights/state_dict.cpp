@@ -98,8 +98,9 @@ class Finder {
     visited_[index] = true;
     if (container.kind == PickleValue::Sequence) {
       for (size_t item = 0; item < container.items.size(); ++item) {
-        if (has_contents(container.items[item]))
+        if (has_contents(container.items[item])) {
           search(container.items[item], formatted("{}{}.", path, item), depth + 1);
+        }
       }
     } else if (entry(container.state, "_parameters") != 0) {
       modules_.push_back({path, index});
