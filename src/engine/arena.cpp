@@ -4,11 +4,15 @@
 #include <map>
 #include <utility>
 
+#include "kernels/kernels.h"
+
 namespace netc::engine {
 namespace {
 
+constexpr Index kCacheLine = 64;
+
 /// Whole cache lines, and one more, since the microkernel reads whole vectors.
-Index room_for(const Buffer& buffer) { return round_up(buffer.floats, kernels::kMostLanes) + kernels::kMostLanes; }
+Index room_for(const Buffer& buffer) { return round_up(buffer.bytes, kCacheLine) + kCacheLine; }
 
 class FreeList {
  public:
@@ -29,11 +33,13 @@ class FreeList {
 
   void give_back(Index start, Index size) {
     if (const auto after = gaps_.extract(start + size)) size += after.mapped();
-    if (auto before = gaps_.lower_bound(start);
-        before != gaps_.begin() && (--before)->first + before->second == start) {
-      start = before->first;
-      size += before->second;
-      gaps_.erase(before);
+    if (const auto next = gaps_.lower_bound(start); next != gaps_.begin()) {
+      const auto before = std::prev(next);
+      if (before->first + before->second == start) {
+        start = before->first;
+        size += before->second;
+        gaps_.erase(before);
+      }
     }
     if (start + size == end_) {
       end_ = start;
@@ -81,7 +87,7 @@ void lay_out_arena(Plan& plan) {
     }
     plan.scratch_floats = std::max(plan.scratch_floats, step.scratch_floats + kernels::kMostLanes);
   }
-  plan.arena_floats = arena.peak();
+  plan.arena_bytes = arena.peak();
 }
 
 }  // namespace netc::engine

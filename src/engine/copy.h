@@ -5,7 +5,7 @@
 
 namespace netc::engine {
 
-/// Moves floats between any two layouts of one shape. The views' buffers and offsets play no part.
+/// Moves elements between any two layouts of one shape and type. The views' buffers and offsets play no part.
 class Copy {
  public:
   Copy(const View& from, const View& to);
@@ -14,13 +14,14 @@ class Copy {
   [[nodiscard]] Index tasks() const { return sweep_.tasks(); }
   /// Whether it transposes, and nearly fills the squares that it does that in. Only then can it apply an activation.
   [[nodiscard]] bool can_activate() const { return can_activate_; }
-  void run(const kernels::Kernels& kernels, const float* from, float* to, Index task,
+  void run(const kernels::Kernels& kernels, const void* from, void* to, Index task,
            const kernels::Stage* activation = nullptr) const;
-  void run_all(const kernels::Kernels& kernels, const float* from, float* to) const;
+  void run_all(const kernels::Kernels& kernels, const void* from, void* to) const;
 
  private:
   Sweep arrange(std::vector<Loop> loops);
 
+  DType dtype_;
   bool transposes_ = false;
   bool can_activate_ = false;
   bool one_by_one_ = false;

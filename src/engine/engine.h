@@ -11,22 +11,25 @@
 
 namespace netc {
 
-/// The instruction sets that this build and this CPU have, best first: "avx512", "avx2", "neon", "baseline".
+/// The instruction sets that this build and this CPU have, best first. docs/accuracy.md lists their names.
 std::vector<std::string_view> available_isas();
 
 /// Throws a Failure with E_USAGE unless `isa` is one of them, or empty.
 void require_isa(std::string_view isa);
 
 namespace engine {
+struct Overrides;
 struct Plan;
-}
+class WeightStore;
+}  // namespace engine
 
 /// A program compiled for one instruction set, with its weights packed. Threads may share it.
 class Engine {
  public:
   /// `batch` is the B to tune for; any other works too, unless the program mixes samples. An empty `isa` is the best.
   /// Throws a Failure if the run cannot fit in memory, before it loads any weight.
-  Engine(const Program& program, const WeightLoader& weights, Index batch, std::string_view isa = {});
+  Engine(const Program& program, const WeightLoader& weights, Index batch, std::string_view isa = {},
+         const engine::Overrides* overrides = nullptr);
   Engine(Engine&&) noexcept;
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
@@ -36,11 +39,12 @@ class Engine {
 
  private:
   friend class Runner;
+  std::unique_ptr<engine::WeightStore> store_;
   std::unique_ptr<const engine::Plan> plan_;
 };
 
 struct StepTime {
-  std::string kind;        ///< "conv 3x3 winograd", "copy", ...
+  std::string kind;        ///< "conv 3x3", "winograd 2-D F(4,3)", "copy", ...
   std::vector<int> nodes;  ///< Into Program::nodes: those whose work the step does.
   double macs = 0;         ///< For one example, as the script counts them.
   double seconds = 0;

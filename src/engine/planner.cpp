@@ -2,83 +2,49 @@
 
 #include <utility>
 
-#include "base/system.h"
 #include "engine/copy.h"
 
 namespace netc::engine {
 namespace {
 
-// In floats. A tiny network fits the first, and so never waits for a huge page to be cleared.
-constexpr Index kFirstConstantChunk = 24 << 10;
-constexpr Index kConstantChunk = 4 << 20;
-
-Index floats_for(const Shape& shape, DType dtype) {
-  return ceil_div(checked_multiply(element_count(shape), size_of(dtype)), sizeof(float));
-}
+Index bytes_for(const Shape& shape, DType dtype) { return checked_multiply(element_count(shape), size_of(dtype)); }
 
 }  // namespace
 
-Order lanes_along(int axis, int rank, int channel_axis) {
-  Order order = row_major(rank);
-  for (const int inner : {axis == 0 && rank > 1 ? channel_axis : axis, axis}) {
-    std::erase(order, inner);
-    order.push_back(inner);
-  }
-  return order;
-}
-
-View Planner::add_buffer(Buffer buffer, const Shape& shape, const Order& order) {
+View Planner::add_buffer(Buffer buffer, const Shape& shape, const Order& order, DType dtype) {
   View view = dense_layout(shape, order);
   view.buffer = static_cast<int>(plan_.buffers.size());
+  view.dtype = dtype;
   plan_.buffers.push_back(buffer);
   return view;
 }
 
-View Planner::allocate(const Shape& shape, const Order& order) {
-  return add_buffer({.floats = element_count(shape)}, shape, order);
+View Planner::allocate(const Shape& shape, const Order& order, DType dtype) {
+  return add_buffer({.bytes = bytes_for(shape, dtype)}, shape, order, dtype);
 }
 
-View Planner::allocate(const Shape& shape, DType dtype) {
-  return add_buffer({.floats = floats_for(shape, dtype)}, shape, row_major(shape.size()));
+View Planner::port(Buffer::Home home, int index, const Shape& shape, DType dtype) {
+  return add_buffer({.home = home, .place = index}, shape, row_major(shape.size()), dtype);
 }
 
-View Planner::port(Buffer::Home home, int index, const Shape& shape) {
-  return add_buffer({.home = home, .place = index}, shape, row_major(shape.size()));
-}
-
-bool Planner::adopt_as_output(const View& view, DType dtype, int index) {
+bool Planner::adopt_as_output(const View& view, int index) {
   Buffer& buffer = plan_.buffers[view.buffer];
   if (buffer.home != Buffer::Arena || buffer.overread || view.offset != 0 ||
-      buffer.floats != floats_for(view.shape, dtype) || !view.is_dense(row_major(view.shape.size()))) {
+      buffer.bytes != bytes_for(view.shape, view.dtype) || !view.is_dense(row_major(view.shape.size()))) {
     return false;
   }
   buffer = {.home = Buffer::Output, .place = index};
   return true;
 }
 
-float* Planner::constant_memory(Index floats) {
-  floats = round_up(floats, kernels::kMostLanes);
-  if (floats + kernels::kMostLanes > free_floats_) {
-    free_floats_ =
-        std::max(floats + kernels::kMostLanes, plan_.constants.empty() ? kFirstConstantChunk : kConstantChunk);
-    plan_.constants.push_back(allocate_pages(checked_multiply(free_floats_, sizeof(float))));
-    free_constants_ = reinterpret_cast<float*>(plan_.constants.back().get());
-  }
-  free_floats_ -= floats;
-  return std::exchange(free_constants_, free_constants_ + floats);
-}
-
-View Planner::constant(const Tensor& tensor) {
-  const Tensor dense = to_row_major(tensor, tensor.dtype);
-  float* const data = constant_memory(element_count(tensor.shape));
-  convert(dense.dtype, dense.data.get(), DType::Float32, data, element_count(tensor.shape));
-  return add_buffer({.home = Buffer::Constant, .data = data}, tensor.shape, row_major(tensor.shape.size()));
+View Planner::constant(const void* data, const Shape& shape, DType dtype) {
+  return add_buffer({.home = Buffer::Constant, .data = data}, shape, row_major(shape.size()), dtype);
 }
 
 View Planner::constant(float value) {
   float* const data = constant_memory(1);
   *data = value;
-  return add_buffer({.home = Buffer::Constant, .data = data}, {}, {});
+  return constant(data, {});
 }
 
 void Planner::add(Step step) {
@@ -90,16 +56,13 @@ void Planner::add(Step step) {
 
 void Planner::copy(const View& from, const View& to, std::optional<kernels::Stage> activation) {
   const Copy copy(from, to);
-  add({.kind = activation          ? "transpose and map"
-               : copy.transposes() ? "transpose"
-                                   : "copy",
-       .reads = {from},
-       .writes = {to},
-       .tasks = copy.tasks(),
-       .run = [copy, activation, &kernels = kernels(), from = Place(from), to = Place(to)](const Frame& frame,
-                                                                                           Index task) {
-         copy.run(kernels, frame.at(from), frame.at(to), task, activation ? &*activation : nullptr);
-       }});
+  Step step{.kind = copy.transposes() ? "transpose" : "copy", .reads = {from}, .writes = {to}, .tasks = copy.tasks()};
+  if (activation) step.kind = "transpose and map";
+  step.run = [copy, activation, &kernels = kernels(), from = Place(from), to = Place(to)](const TaskMemory& memory,
+                                                                                          Index task) {
+    copy.run(kernels, memory.at<std::byte>(from), memory.at<std::byte>(to), task, activation ? &*activation : nullptr);
+  };
+  add(std::move(step));
 }
 
 void Planner::assemble(const std::vector<Move>& moves, const View& whole) {
@@ -115,35 +78,38 @@ void Planner::assemble(const std::vector<Move>& moves, const View& whole) {
   struct Job {
     Copy copy;
     Place from, to;
-    Index from_step;
+    Index from_step;  // In bytes.
   };
   std::vector<Job> jobs;
   Step step{.kind = "assemble", .writes = {whole}, .tasks = extent / slice};
   for (const auto& [from, to] : moves) {
-    jobs.push_back(
-        {Copy(from.sliced(axis, 0, slice), to.sliced(axis, 0, slice)), from, to, slice * from.strides[axis]});
+    jobs.push_back({Copy(from.sliced(axis, 0, slice), to.sliced(axis, 0, slice)), from, to,
+                    slice * from.strides[axis] * size_of(from.dtype)});
     step.reads.emplace_back(from);
   }
-  step.run = [jobs, &kernels = kernels(), to_step = slice * whole.strides[axis]](const Frame& frame, Index task) {
+  step.run = [jobs, &kernels = kernels(), to_step = slice * whole.strides[axis] * size_of(whole.dtype)](
+                 const TaskMemory& memory, Index task) {
     for (const Job& job : jobs) {
-      job.copy.run_all(kernels, frame.at(job.from, task * job.from_step), frame.at(job.to, task * to_step));
+      job.copy.run_all(kernels, memory.at<std::byte>(job.from, task * job.from_step),
+                       memory.at<std::byte>(job.to, task * to_step));
     }
   };
   add(std::move(step));
 }
 
 View Planner::copied(const View& view, const Order& order) {
-  if (home(view) != Buffer::Constant) {
-    const auto [entry, is_new] = copies_.try_emplace({view.buffer, view.offset, view.shape, view.strides, order});
-    if (is_new) {
-      entry->second = allocate(view.shape, order);
-      copy(view, entry->second);
-    }
-    return entry->second;
+  const auto [entry, is_new] = copies_.try_emplace({view.buffer, view.offset, view.shape, view.strides, order});
+  View& result = entry->second;
+  if (!is_new) return result;
+  if (home(view) == Buffer::Constant) {
+    float* const data = constant_memory(ceil_div(bytes_for(view.shape, view.dtype), sizeof(float)));
+    result = add_buffer({.home = Buffer::Constant, .data = data}, view.shape, order, view.dtype);
+    const auto* const source = static_cast<const std::byte*>(plan_.buffers[view.buffer].data) + Place(view).offset;
+    Copy(view, result).run_all(kernels(), source, data);
+  } else {
+    result = allocate(view.shape, order, view.dtype);
+    copy(view, result);
   }
-  float* const data = constant_memory(view.size());
-  View result = add_buffer({.home = Buffer::Constant, .data = data}, view.shape, order);
-  Copy(view, result).run_all(kernels(), plan_.buffers[view.buffer].data + view.offset, data);
   return result;
 }
 
@@ -166,7 +132,7 @@ View Planner::reshape(const View& view, const Shape& shape) {
   const Index lane_step = lanes == order.rend() ? 1 : row_major_strides(view.shape)[*lanes];
   const Strides steps = row_major_strides(shape);
   const auto axis = std::ranges::find_if(steps, [&](Index step) { return step <= lane_step; }) - steps.begin();
-  View result = allocate(shape, lanes_along(static_cast<int>(axis), static_cast<int>(shape.size())));
+  View result = allocate(shape, lanes_along(static_cast<int>(axis), static_cast<int>(shape.size())), view.dtype);
   if (!result.reshaped(view.shape)) result.strides = steps;
   copy(view, result.reshaped(view.shape).value());
   return result;

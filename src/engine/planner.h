@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/tensor.h"
+#include "engine/machine.h"
 #include "engine/plan.h"
 
 namespace netc::engine {
@@ -11,22 +12,25 @@ namespace netc::engine {
 /// Adds buffers and steps to a plan, and moves values between layouts.
 class Planner {
  public:
-  explicit Planner(Plan& plan) : plan_(plan) {}
+  Planner(Plan& plan, const Machine& machine) : plan_(plan), machine_(machine) {}
 
-  [[nodiscard]] const kernels::Kernels& kernels() const { return *plan_.kernels; }
+  [[nodiscard]] const Machine& machine() const { return machine_; }
+  [[nodiscard]] const kernels::Kernels& kernels() const { return *machine_.kernels; }
   [[nodiscard]] Buffer::Home home(const View& view) const { return plan_.buffers[view.buffer].home; }
 
   /// Dense, with its axes in `order`.
-  View allocate(const Shape& shape, const Order& order);
-  View allocate(const Shape& shape) { return allocate(shape, row_major(shape.size())); }
-  View allocate(const Shape& shape, DType dtype);
-  View port(Buffer::Home home, int index, const Shape& shape);
+  View allocate(const Shape& shape, const Order& order, DType dtype = DType::Float32);
+  View allocate(const Shape& shape, DType dtype = DType::Float32) {
+    return allocate(shape, row_major(shape.size()), dtype);
+  }
+  View port(Buffer::Home home, int index, const Shape& shape, DType dtype);
   /// Makes the buffer of `view` the output port itself, if it holds just that, row-major. That saves a copy.
-  bool adopt_as_output(const View& view, DType dtype, int index);
+  bool adopt_as_output(const View& view, int index);
 
-  /// Zeroed and aligned. Successive calls give adjacent memory, so prefetching runs on from one layer to the next.
-  float* constant_memory(Index floats);
-  View constant(const Tensor& tensor);
+  /// As ConstantMemory::allocate, for as long as the plan lives.
+  float* constant_memory(Index floats) { return plan_.constants.allocate(floats); }
+  /// Of row-major data that outlives the plan.
+  View constant(const void* data, const Shape& shape, DType dtype = DType::Float32);
   View constant(float value);
 
   /// Places without a buffer are dropped from the step's reads.
@@ -52,15 +56,11 @@ class Planner {
   View reshape(const View& view, const Shape& shape);
 
  private:
-  View add_buffer(Buffer buffer, const Shape& shape, const Order& order);
+  View add_buffer(Buffer buffer, const Shape& shape, const Order& order, DType dtype);
 
   Plan& plan_;
+  const Machine& machine_;
   std::map<std::tuple<int, Index, Shape, Strides, Order>, View> copies_;  // Readers that want one layout share a copy.
-  float* free_constants_ = nullptr;
-  Index free_floats_ = 0;
 };
-
-/// An order with `axis` innermost. With the batch there, the channels come next, so that a pixel is one run.
-Order lanes_along(int axis, int rank, int channel_axis = 1);
 
 }  // namespace netc::engine

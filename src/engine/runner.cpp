@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <chrono>
 
-#include "engine/denormals.h"
 #include "engine/engine.h"
+#include "engine/float_mode.h"
 #include "engine/thread_pool.h"
 #include "engine/workspace.h"
 
 namespace netc {
 namespace {
 
+using engine::CallerBuffers;
 using engine::Plan;
-using engine::Ports;
 using engine::Step;
 using Clock = std::chrono::steady_clock;
 
 constexpr double kLeastSharedCycles = 40'000;       // Less work than this is not worth waking a thread for.
 constexpr double kLeastSharedTileCycles = 200'000;  // Moving a smaller tile's values between cores costs what it gains.
-constexpr Index kMostArenaFloats = 16 << 20;        // Of all threads together. Past this, they share one tile.
+constexpr Index kMostArenaBytes = 64 << 20;         // Of all threads together. Past this, they share one tile.
 
 }  // namespace
 
@@ -34,36 +34,36 @@ struct Runner::State {
   State(const Plan& compiled, int threads)
       : plan(compiled),
         pool(threads),
-        threads_take_tiles(threads > 1 && plan.arena_floats * threads <= kMostArenaFloats) {
+        threads_take_tiles(threads > 1 && plan.arena_bytes * threads <= kMostArenaBytes) {
     for (int thread = 0; thread < threads; ++thread) workspaces.emplace_back(plan, thread == 0 || threads_take_tiles);
   }
 
   /// With `shares_steps`, every thread helps with each step.
-  void run_tile(const Ports& ports, Index tile, int thread, bool shares_steps) {
+  void run_tile(const CallerBuffers& caller, Index tile, int thread, bool shares_steps) {
     engine::Workspace& workspace = workspaces[thread];
-    float* const* const buffers = workspace.begin_tile(ports, tile * plan.tile);
+    std::byte* const* const buffers = workspace.begin_tile(caller, tile * plan.tile);
     Index serial = (tiles_before + tile) * std::ssize(plan.steps);
     for (const Step& step : plan.steps) {
       const Clock::time_point start = seconds.empty() ? Clock::time_point{} : Clock::now();
       ++serial;
       if (shares_steps && step.tasks > 1) {
         pool.run(step.tasks,
-                 [&](Index task, int helper) { step.run(workspaces[helper].frame(buffers, serial), task); });
+                 [&](Index task, int helper) { step.run(workspaces[helper].memory_for_step(buffers, serial), task); });
       } else {
-        const engine::Frame frame = workspace.frame(buffers, serial);
-        for (Index task = 0; task < step.tasks; ++task) step.run(frame, task);
+        const engine::TaskMemory memory = workspace.memory_for_step(buffers, serial);
+        for (Index task = 0; task < step.tasks; ++task) step.run(memory, task);
       }
       if (seconds.empty()) continue;
       const std::chrono::duration<double> spent = Clock::now() - start;
       seconds[thread][&step - plan.steps.data()] += spent.count();
     }
-    workspace.end_tile(ports, tile * plan.tile);
+    workspace.end_tile(caller, tile * plan.tile);
   }
 
   /// Each thread takes whole tiles while there are enough for all. Then they share the steps of the rest.
-  void run(const Ports& ports) {
-    const engine::FlushDenormals flush;
-    const Index tiles = ceil_div(ports.batch, plan.tile);
+  void run(const CallerBuffers& caller) {
+    const engine::KernelFloatMode float_mode;
+    const Index tiles = ceil_div(caller.batch, plan.tile);
     const Index threads = pool.threads();
     tiles_before += tiles_now;
     tiles_now = tiles;
@@ -77,11 +77,11 @@ struct Runner::State {
       const Index share = std::min(ceil_div(whole, threads), per_task);
       pool.run(ceil_div(whole, share), [&](Index task, int thread) {
         for (Index tile = task * share; tile < std::min(whole, (task + 1) * share); ++tile) {
-          run_tile(ports, tile, thread, false);
+          run_tile(caller, tile, thread, false);
         }
       });
     }
-    for (Index tile = whole; tile < tiles; ++tile) run_tile(ports, tile, 0, shares_steps);
+    for (Index tile = whole; tile < tiles; ++tile) run_tile(caller, tile, 0, shares_steps);
   }
 };
 

@@ -4,7 +4,7 @@
 #include <system_error>
 #include <utility>
 
-#include "engine/denormals.h"
+#include "engine/float_mode.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -88,7 +88,7 @@ void ThreadPool::help(int thread) {
 }
 
 void ThreadPool::serve(int thread) {
-  const FlushDenormals flush;
+  const KernelFloatMode float_mode;
   while (true) {
     const std::uint32_t seen = loops_;
     if (stopping_) return;

@@ -13,6 +13,15 @@ Order row_major(size_t rank) {
   return order;
 }
 
+Order lanes_along(int axis, int rank, int channel_axis) {
+  Order order = row_major(rank);
+  for (const int inner : {axis == 0 && rank > 1 ? channel_axis : axis, axis}) {
+    std::erase(order, inner);
+    order.push_back(inner);
+  }
+  return order;
+}
+
 Index View::distinct_elements() const {
   Index count = 1;
   for (int axis = 0; axis < rank(); ++axis) count *= strides[axis] == 0 ? 1 : shape[axis];
@@ -20,7 +29,7 @@ Index View::distinct_elements() const {
 }
 
 View View::permuted(const std::vector<int>& axes) const {
-  View result{buffer, offset};
+  View result{buffer, offset, {}, {}, dtype};
   for (const int axis : axes) {
     result.shape.push_back(shape[axis]);
     result.strides.push_back(strides[axis]);
@@ -37,7 +46,7 @@ View View::sliced(int axis, Index start, Index length, Index step) const {
 }
 
 View View::broadcast(const Shape& target) const {
-  View result{buffer, offset, target, Strides(target.size(), 0)};
+  View result{buffer, offset, target, Strides(target.size(), 0), dtype};
   const size_t added = target.size() - shape.size();
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == target[added + axis]) result.strides[added + axis] = strides[axis];
@@ -46,7 +55,7 @@ View View::broadcast(const Shape& target) const {
 }
 
 std::optional<View> View::reshaped(const Shape& target) const {
-  View result{buffer, offset, target, Strides(target.size())};
+  View result{buffer, offset, target, Strides(target.size()), dtype};
   // From the inside out, `left` elements at a distance of `stride` remain of the run that is being shared out.
   size_t source = shape.size();
   Index left = 1;
@@ -117,7 +126,7 @@ View dense_layout(const Shape& shape, const Order& order) {
 
 View layout_of(const Tensor& tensor) { return {.shape = tensor.shape, .strides = tensor.strides}; }
 
-Tensor seen_through(const Tensor& tensor, const View& layout) {
+Tensor as_strided(const Tensor& tensor, const View& layout) {
   return {tensor.dtype,
           layout.shape,
           layout.strides,

@@ -17,10 +17,11 @@ Order row_major(size_t rank);
 
 /// Where one tile of a value lives: its axes in logical order, with any strides.
 struct View {
-  int buffer = -1;  ///< Into Plan::buffers.
-  Index offset = 0;
+  int buffer = -1;   ///< Into Plan::buffers.
+  Index offset = 0;  ///< Like the strides, it counts elements.
   Shape shape;
   Strides strides;
+  DType dtype = DType::Float32;  ///< Never a 16-bit float, except at a port: those are kept as float32 between steps.
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   [[nodiscard]] Index size() const { return element_count(shape); }
@@ -44,11 +45,15 @@ struct View {
   [[nodiscard]] bool has_layout_of(const View& other) const;
 };
 
+/// An order with `axis` innermost. With the batch there, the channels come next, so that a pixel is one run.
+Order lanes_along(int axis, int rank, int channel_axis = 1);
+
 /// Without gaps, and without a buffer.
 View dense_layout(const Shape& shape, const Order& order);
 
 // A View also does the arithmetic of a weight's strides.
 View layout_of(const Tensor& tensor);
-Tensor seen_through(const Tensor& tensor, const View& layout);
+/// The same memory, with the layout's offset, shape and strides.
+Tensor as_strided(const Tensor& tensor, const View& layout);
 
 }  // namespace netc::engine

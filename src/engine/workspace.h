@@ -7,7 +7,7 @@
 namespace netc::engine {
 
 /// The caller's buffers for one run.
-struct Ports {
+struct CallerBuffers {
   std::span<const void* const> inputs;
   std::span<void* const> outputs;
   Index batch;
@@ -20,31 +20,31 @@ class alignas(64) Workspace {
   Workspace(const Plan& plan, bool runs_tiles);
 
   /// Points the buffers at the tile that starts at example `first`.
-  float* const* begin_tile(const Ports& ports, Index first);
-  void end_tile(const Ports& ports, Index first);
+  std::byte* const* begin_tile(const CallerBuffers& caller, Index first);
+  void end_tile(const CallerBuffers& caller, Index first);
 
   /// For this thread's part in a step, which may be on another thread's tile. No two steps have the same `serial`.
-  Frame frame(float* const* buffers, Index serial) {
+  TaskMemory memory_for_step(std::byte* const* buffers, Index serial) {
     if (serial_ != serial) scratch_holds_ = -1;
     serial_ = serial;
     return {buffers, reinterpret_cast<float*>(memory_.get()), &scratch_holds_};
   }
 
  private:
-  struct Port {
+  struct PortBuffer {
     size_t buffer;
     bool is_input;
     Index index;
-    PortLayout layout;
+    BatchLayout layout;
     Index staging;  ///< An offset into the memory.
   };
-  [[nodiscard]] bool needs_staging(const Port& port, const Ports& ports, Index first) const;
-  void exchange(const Port& port, const Ports& ports, Index first) const;
+  [[nodiscard]] bool needs_staging(const PortBuffer& port, const CallerBuffers& caller, Index first) const;
+  void exchange(const PortBuffer& port, const CallerBuffers& caller, Index first) const;
 
   const Plan* plan_;
   std::shared_ptr<std::byte> memory_;  // Scratch, arena, staging. What is never touched costs nothing.
-  std::vector<float*> buffers_;
-  std::vector<Port> ports_;
+  std::vector<std::byte*> buffers_;
+  std::vector<PortBuffer> ports_;
   Index serial_ = 0;
   Index scratch_holds_ = -1;
 };

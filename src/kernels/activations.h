@@ -73,10 +73,15 @@ NETC_INLINE Pack power_of_two(const Pack& y) {
   const Pack mantissa = each(look_up, coarse + kRounder / 32) * polynomial(rest, 1.F, 0.693157F, 0.240226507F);
   return each([](Vec a, Vec b) -> Vec { return _mm512_scalef_ps(a, b); }, mantissa, coarse);  // It takes the floor.
 }
+NETC_INLINE Pack power_of_two_plus_one(const Pack& y) { return power_of_two(y) + 1.F; }
 #else
 NETC_INLINE Pack power_of_two(const Pack& y) {
   const Exponent e(y);
   return e.scale(multiply_add(e.slope(), e.fraction, 1.F));
+}
+NETC_INLINE Pack power_of_two_plus_one(const Pack& y) {
+  const Exponent e(y);
+  return multiply_add(multiply_add(e.slope(), e.fraction, 1.F), e.whole, 1.F);
 }
 #endif
 
@@ -89,7 +94,7 @@ NETC_INLINE Pack power_of_two_less_one(const Pack& y) {
 
 /// numerator * sigmoid(z), given y = -z / ln 2. A true division: an approximate reciprocal is no faster, and makes
 /// NaN of an infinite denominator.
-NETC_INLINE Pack times_sigmoid(const Pack& numerator, const Pack& y) { return numerator / (power_of_two(y) + 1.F); }
+NETC_INLINE Pack times_sigmoid(const Pack& numerator, const Pack& y) { return numerator / power_of_two_plus_one(y); }
 
 NETC_INLINE Pack hyperbolic_tangent(const Pack& x) {
   const Pack e = power_of_two_less_one(negative_magnitude(x) * (2 * kLog2E));
@@ -142,11 +147,12 @@ NETC_INLINE Pack sine(const Pack& x) {
   const Pack ratio = polynomial(r * r, 1.F, -0.166666582F, 0.00833304226F, -0.000198084395F, 2.60375987e-06F);
   return each(
       [](Vec angle, Vec result) {
-        if (!xsimd::any(xsimd::abs(angle) > Vec(kLargestAngle))) return result;
+        const auto is_large = xsimd::abs(angle) > Vec(kLargestAngle);
+        if (!xsimd::any(is_large)) return result;
         float lanes[kLanes];
         store(lanes, angle);
         for (float& lane : lanes) lane = Cosine ? __builtin_cosf(lane) : __builtin_sinf(lane);
-        return load(lanes);
+        return xsimd::select(is_large, load(lanes), result);  // The other lanes may be other examples.
       },
       x, (r * ratio) ^ shift_left<31>(biased));
 }

@@ -26,7 +26,7 @@ NETC_INLINE void store_narrow(Half* to, Vec x) {
 }
 #endif
 
-void convert_values(DType from, const void* source, DType to, void* target, Index count) {
+inline void convert_values(DType from, const void* source, DType to, void* target, Index count) {
   Index done = 0;
 #if defined(__AVX2__)
   if (from == DType::Float16 && to == DType::Float32) {

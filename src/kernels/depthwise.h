@@ -41,8 +41,7 @@ template <int Taps, int Stride, bool Clipped>
     const float* const next_row = d.in + first_row[height * d.y.dilation] + columns[1];  // For the outputs below.
     const Index out = y * d.y.out_stride + left * d.x.out_stride;
 
-    for (Index offset = 0; offset < d.length; offset += kLanes) {
-      const Part part(d.length - offset);
+    for_each_vector_once(d.length, [&](Index offset, auto part) {
       Vec sums[kPixels];
       NETC_UNROLL for (Vec& sum : sums) sum = load(d.bias + offset);
       const float* ahead = next_row + offset;
@@ -71,7 +70,7 @@ template <int Taps, int Stride, bool Clipped>
           if (i < count) visit(sums[i], base, part);
         }
       });
-    }
+    });
   }
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/dispatch.h"
 
+#include <array>
+
 namespace netc::kernels {
 
 #if defined(__x86_64__)
@@ -9,12 +11,35 @@ extern const Kernels kKernels;
 }
 namespace avx2 {
 extern const Kernels kKernels;
-}
+extern const InnerProduct kInnerProduct;
+}  // namespace avx2
 namespace avx512 {
 extern const Kernels kKernels;
-extern const Triples kTriples;
-const float* pair_product(const Product& p);
+extern const InnerProduct kInnerProduct;
+const float* bfloat16_dot_product(const Product& p);
 }  // namespace avx512
+
+namespace {
+
+enum Set : std::uint8_t { Avx512Zen, Avx512, Avx2Zen, Avx2, Baseline };
+
+/// From Zen 3 on, AMD's processors have adders that work beside their multiply-add units, and from Zen 4 on they take a
+/// dot product of bfloat16 pairs in the time of one multiply-add. Both change the rounding, hence the name.
+Kernels for_zen(Kernels kernels, const char* name, const InnerProduct& inner_product, ProductKernel dot_product) {
+  kernels.name = name;
+  kernels.inner_product = &inner_product;
+  kernels.bfloat16_dot_product = dot_product;
+  return kernels;
+}
+
+}  // namespace
+
+std::span<const Kernels> built() {
+  static const std::array sets{
+      for_zen(avx512::kKernels, "avx512-zen", avx512::kInnerProduct, avx512::bfloat16_dot_product), avx512::kKernels,
+      for_zen(avx2::kKernels, "avx2-zen", avx2::kInnerProduct, nullptr), avx2::kKernels, baseline::kKernels};
+  return sets;
+}
 
 std::vector<const Kernels*> available() {
   __builtin_cpu_init();
@@ -23,18 +48,21 @@ std::vector<const Kernels*> available() {
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
                           __builtin_cpu_supports("avx512cd");
-  // AMD's processors have adders beside their multiply-add units, and take a dot product of pairs in the time of one
-  // multiply-add. Neither way of multiplying has been timed on others.
-  static const Kernels for_amd = [] {
-    Kernels extended = avx512::kKernels;
-    extended.triples = &avx512::kTriples;
-    if (__builtin_cpu_supports("avx512bf16")) extended.pair_product = avx512::pair_product;
-    return extended;
-  }();
+  const bool has_bfloat16 = has_avx512 && __builtin_cpu_supports("avx512bf16");
+  const bool is_zen3_or_later = __builtin_cpu_is("amd") && __builtin_cpu_supports("vpclmulqdq");
+
   std::vector<const Kernels*> found;
-  if (has_avx512) found.push_back(__builtin_cpu_is("amd") ? &for_amd : &avx512::kKernels);
-  if (has_avx2) found.push_back(&avx2::kKernels);
-  found.push_back(&baseline::kKernels);
+  const auto add_if = [&](bool condition, Set set) {
+    if (condition) found.push_back(&built()[set]);
+  };
+  add_if(has_bfloat16 && is_zen3_or_later, Avx512Zen);
+  add_if(has_avx512, Avx512);
+  add_if(has_avx2 && is_zen3_or_later, Avx2Zen);
+  add_if(has_avx2, Avx2);
+  add_if(true, Baseline);
+  // Other processors can run Zen's kernels too, to get the same bytes, but have not been seen to gain by them.
+  add_if(has_bfloat16 && !is_zen3_or_later, Avx512Zen);
+  add_if(has_avx2 && !is_zen3_or_later, Avx2Zen);
   return found;
 }
 
@@ -45,14 +73,16 @@ extern const Kernels kKernels;
 }
 
 // Every 64-bit Arm processor has NEON, so it is the baseline too.
-std::vector<const Kernels*> available() {
-  static const Kernels baseline = [] {
-    Kernels renamed = neon::kKernels;
-    renamed.name = "baseline";
-    return renamed;
+std::span<const Kernels> built() {
+  static const std::array sets = [] {
+    Kernels baseline = neon::kKernels;
+    baseline.name = "baseline";
+    return std::array{neon::kKernels, baseline};
   }();
-  return {&neon::kKernels, &baseline};
+  return sets;
 }
+
+std::vector<const Kernels*> available() { return {&built().front(), &built().back()}; }
 
 #endif
 

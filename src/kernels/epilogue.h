@@ -12,21 +12,21 @@ NETC_INLINE Vec hard_swish(Vec x) { return x * clamp(multiply_add(x, Vec(1.F / 6
 template <class Each>
 NETC_INLINE void apply_epilogue(const Epilogue& epilogue, float* out, Each each) {
   if (epilogue.operand != nullptr && epilogue.multiplies) {
-    each(epilogue.operand, [](Vec& sum, const float* at, Part part) { sum *= part.load(at); });
+    each(epilogue.operand, [](Vec& sum, const float* at, auto part) { sum *= part.load(at); });
   } else if (epilogue.operand != nullptr) {
-    each(epilogue.operand, [](Vec& sum, const float* at, Part part) { sum += part.load(at); });
+    each(epilogue.operand, [](Vec& sum, const float* at, auto part) { sum += part.load(at); });
   }
-  if (epilogue.limit == Epilogue::Clamp) {
+  if (epilogue.activation == Epilogue::Clamp) {
     each(out,
-         [low = Vec(epilogue.low), high = Vec(epilogue.high)](Vec& sum, float*, Part) { sum = clamp(sum, low, high); });
-  } else if (epilogue.limit == Epilogue::HardSwish) {
-    each(out, [](Vec& sum, float*, Part) { sum = hard_swish(sum); });
+         [low = Vec(epilogue.low), high = Vec(epilogue.high)](Vec& sum, float*, auto) { sum = clamp(sum, low, high); });
+  } else if (epilogue.activation == Epilogue::HardSwish) {
+    each(out, [](Vec& sum, float*, auto) { sum = hard_swish(sum); });
   }
 }
 
 template <class Each>
 NETC_INLINE void store_sums(float* out, Each each) {
-  each(out, [](Vec& sum, float* at, Part part) { part.store(at, sum); });
+  each(out, [](Vec& sum, float* at, auto part) { part.store(at, sum); });
 }
 
 template <class Each>

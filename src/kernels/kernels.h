@@ -11,16 +11,23 @@ namespace netc::kernels {
 /// The floats in the widest vector of any instruction set.
 constexpr Index kMostLanes = 16;
 
-/// One function in a chain. Given a third argument, Multiply is x * y + z and Subtract is (x - y) * z.
+/// One pass of a chain of elementwise functions.
 struct Stage {
-  static constexpr int kPrevious = -1;
-  static constexpr int kAbsent = -2;
+  enum Kind : std::uint8_t {
+    Apply,        ///< `function` of its one to three arguments.
+    MultiplyAdd,  ///< (x, weight, bias): x * weight + bias, rounded once.
+    Standardize,  ///< (x, mean, scale): (x - mean) * scale.
+    /// (x, mean, scale, weight, bias): both of those, as in a layer norm. Within each of the two pairs, either both
+    /// operands repeat along a row, or both are the same for every row.
+    StandardizeAffine,
+  };
+  static constexpr int kPrevious = -1;  ///< As an argument: the result of the stage before.
+
   Function function;
-  float a = 0;
+  float a = 0;  ///< The function's constants.
   float b = 0;
-  int x = kPrevious;  ///< An index into the operands, or one of the two above.
-  int y = kAbsent;
-  int z = kAbsent;
+  Kind kind = Apply;
+  int arguments[5] = {kPrevious, kPrevious, kPrevious, kPrevious, kPrevious};  ///< Into Map::operands.
 };
 /// Those that the microkernel and the transposition can apply, in time that they would spend waiting for memory.
 [[gnu::always_inline]] constexpr bool is_common_activation(Function function) {
@@ -31,8 +38,8 @@ struct Stage {
 struct Epilogue {
   const float* operand = nullptr;  ///< Laid out as the output is.
   bool multiplies = false;         ///< If not, the operand is added.
-  enum Limit : std::uint8_t { None, Clamp, HardSwish } limit = None;
-  float low = 0;
+  enum Activation : std::uint8_t { None, Clamp, HardSwish } activation = None;
+  float low = 0;  ///< The bounds of a clamp.
   float high = 0;
 };
 
@@ -46,15 +53,27 @@ struct Tap {
   Index scalar, vector, depth;
 };
 
-/// How a product by triples is finished: see kernels/triples.cpp.
-struct Balance {
-  /// Each row is followed by these floats. `kIsExtreme` is not zero if the row must be summed plainly.
-  enum RowFact : std::uint8_t { kExcess, kScale, kIsExtreme, kRowFacts };
+/// Memory to bring into the cache while a product runs: `step` floats, at most two lines, with each term of each tile.
+struct Prefetch {
+  const float* next = nullptr;
+  const float* end = nullptr;
+  Index step = 0;
+};
+
+/// How Winograd's inner product gets from its sums to the result: see inner_product.cpp.
+struct Correction {
+  /// Each balanced row is followed by these floats.
+  enum RowFact : std::uint8_t {
+    kExcess,
+    kScale,      ///< The power of two that the row was divided by.
+    kTolerance,  ///< The largest deficit of a panel with which this row keeps its accuracy.
+    kRowFacts,
+  };
   Index depth;
   const float* column_excess;
   const float* column_scales;
-  bool is_plain;      ///< If so, terms are summed one by one, and leave no excess.
-  bool is_last_part;  ///< Of the sum.
+  bool is_direct;      ///< If so, terms are summed one by one, and leave no excess.
+  bool is_last_slice;  ///< Of the sum.
 };
 
 /// One side of a product: its rows, or its columns.
@@ -75,17 +94,16 @@ struct Product {
   const Tap* taps;
   Index tap_count;
   float* out;
+  /// What the sum is added to. `Output` joins the slices of a long sum: each is summed by itself and then added.
   enum Start : std::uint8_t { Zero, RowBias, ColumnBias, Output } start = Zero;
   const float* bias = nullptr;  ///< A float for each row, or a vector for each column.
   Epilogue epilogue;
-  const float* upcoming = nullptr;  ///< Memory to bring into the cache meanwhile.
-  Index upcoming_count = 0;
-  Index upcoming_step = 0;            ///< The floats to fetch with each term of each tile. At most two cache lines.
-  const Stage* activation = nullptr;  ///< After the epilogue, and only for one column. See is_common_activation.
-  const Balance* balance = nullptr;   ///< Only for Triples::product.
+  Prefetch prefetch;
+  const Stage* activation = nullptr;       ///< After the epilogue. See Kernels::activates_one_column.
+  const Correction* correction = nullptr;  ///< Only for InnerProduct::product.
 };
 
-/// Returns how far it got in Product::upcoming.
+/// Returns how far it got with Product::prefetch.
 using ProductKernel = const float* (*)(const Product&);
 
 /// A convolution of each channel with its own filter, for a block of pixels.
@@ -106,14 +124,14 @@ struct Depthwise {
   Epilogue epilogue;
 };
 
-struct Operand {
+struct MapOperand {
   const float* data;
   Index row_stride;
   bool repeats;  ///< One value stands for the whole row.
 };
 /// With no stages, a copy of the first operand. The output may be an operand too.
 struct Map {
-  const Operand* operands;
+  const MapOperand* operands;
   const Stage* stages;
   Index stage_count;
   float* out;
@@ -144,16 +162,16 @@ struct Reduce {
   Index out_stride;  ///< Between the results of two rows. Those of columns are adjacent.
 };
 
-struct Source {
+struct WeightedPixel {
   Index offset;
   float weight;
 };
 /// One row of pixels, each a weighted sum or the maximum over every pair of a vertical and a horizontal source.
 struct Resample {
   const float* in;
-  const Source* vertical;
+  const WeightedPixel* vertical;
   Index vertical_count;
-  const Source* horizontal;
+  const WeightedPixel* horizontal;
   const Index* starts;  ///< Pixel x has the horizontal sources from starts[x] to starts[x + 1].
   Index width;
   Index length;  ///< The adjacent floats of one pixel.
@@ -217,33 +235,82 @@ struct TileRow {
   const Index* columns;
 };
 
-/// Products in which three terms take two multiplications.
-struct Triples {
-  static constexpr Index kPanelVectors = 3;
-  static constexpr Index kTileRows = 6;
+/// Adds each pixel's sum of |x| * typical to `magnitudes`, and its sum of (x * largest)^2 to `energies`. The sums run
+/// over the channels. A pixel is [channels, samples], and the results are [pixels, samples].
+struct PixelNorms {
+  const float* in;
+  const Index* offsets;  ///< Of each pixel.
+  Index pixels, channels, samples;
+  const float* typical;  ///< For each channel, with room to read a whole vector at the end.
+  const float* largest;
+  float* magnitudes;
+  float* energies;
+};
 
-  /// Multiplies each row of a panel of weights by its factor, and divides each column by its scale. It returns whether
-  /// they are then even enough in size for triples.
-  bool (*balance_panel)(float* panel, Index depth, Index width, const float* factors, float* excess, float* scales);
-  /// Multiplies each column of the inputs by its factor, and divides each row by its scale. `partners` has, for the
-  /// first column of each triple, the factor of the second, and otherwise zero.
-  void (*balance_rows)(const float* in, Index rows, Index depth, const float* factors, const float* partners,
-                       float* out, Index out_stride);
+/// The test of engine/layers/winograd_guard.cpp, on a block of tiles. Every map has rows of `pitch` floats, which is a
+/// multiple of kMostLanes, and in them pixels of `samples` floats.
+struct WinogradTest {
+  Index size, outputs;  ///< Of a tile.
+  bool two_axes;
+  Index first_tap;  ///< Taps before this one add nothing to an output's terms.
+  Index input_rows, output_rows;
+  Index length;  ///< The floats in a row of outputs.
+  Index pitch, samples;
+  /// As PixelNorms left them. The kernel turns them into each pixel's least terms and its noise.
+  float* magnitudes;
+  float* energies;
+  float per_magnitude, per_norm;  ///< A pixel's terms are at least magnitude * the first - sqrt(energy) * the second.
+  float coherence;                ///< Its noise is energy + coherence * magnitude^2.
+  const float* row_gains;         ///< [outputs, size]: how much of each row's noise reaches each row of outputs.
+  const float* column_gains;      ///< [outputs - 1 + size, pitch]: likewise, by the distance from an output.
+  float* lines;                   ///< Room for four rows.
+  float* suspects;                ///< Gets 1 for each output that fails, and 0 for the others.
+};
+
+/// Winograd's inner product, in which three terms take two multiplications.
+struct InnerProduct {
+  /// One panel of weights, and what balancing it finds.
+  struct Panel {
+    float* weights;
+    Index depth, width;
+    const float* factors;  ///< For each input.
+    float* excess;         ///< For each column.
+    float* scales;
+  };
+  /// Rows of inputs, and where their balanced copies go.
+  struct Rows {
+    const float* in;
+    Index count, depth;
+    const float* factors;   ///< For each input.
+    const float* partners;  ///< For the first input of each triple, the factor of the second. Otherwise zero.
+    float* out;
+    Index out_stride;
+  };
+
+  Index panel_vectors, tile_rows;
+  /// Multiplies each input's weights by its factor, and divides each column by its scale. Returns the panel's deficit.
+  float (*balance_panel)(const Panel&);
+  /// Multiplies each input by its factor, divides each row by its scale, and appends its Correction::RowFact values.
+  void (*balance_rows)(const Rows&);
   ProductKernel product;
 };
 
+/// One set of kernels. Two sets that could round differently have different names.
 struct Kernels {
   const char* name;
   Index lanes;
   Index panel_vectors;  ///< The columns that `product` does best at once.
   Index tile_rows[5];   ///< The rows that it does at once, by the number of columns.
+  /// Whether `product` has the registers to apply one of the common activations, if it has a single column.
+  bool activates_one_column;
 
   ProductKernel product;
-  // These apply no activation, and are null where the processor would gain nothing by them.
+  // These apply no Product::activation, and are null where the processor would gain nothing by them.
   ProductKernel float16_product;  ///< The columns have elements of that type, and their offsets count those.
   ProductKernel bfloat16_product;
-  ProductKernel pair_product;  ///< Each float of both factors is two bfloat16 values.
-  const Triples* triples;
+  ProductKernel bfloat16_dot_product;  ///< Each float of both factors is two bfloat16 values.
+  const InnerProduct* inner_product;
+
   void (*depthwise)(const Depthwise&);
   void (*map)(const Map&);
   void (*transpose)(const Transpose&);
@@ -253,8 +320,10 @@ struct Kernels {
   void (*attention_softmax)(const Scores&);
   void (*scan)(const Scan&);
   void (*winograd_input)(const TileRow&, const float* image, float* transformed);
-  /// `bias` has a pixel's length. Returns whether every sum was finite.
-  bool (*winograd_output)(const TileRow&, const float* transformed, const float* bias, const Epilogue&, float* image);
+  /// `bias` has a pixel's length.
+  void (*winograd_output)(const TileRow&, const float* transformed, const float* bias, const Epilogue&, float* image);
+  void (*add_pixel_norms)(const PixelNorms&);
+  bool (*winograd_test)(const WinogradTest&);  ///< Returns whether any output fails.
   void (*convert)(DType from, const void* source, DType to, void* target, Index count);
 };
 

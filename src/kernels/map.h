@@ -7,10 +7,10 @@
 namespace netc::kernels {
 namespace {
 
-constexpr Index kMapBlock = 2048;
+constexpr Index kBlockFloats = 2048;
 constexpr Index kLongRow = 512;
 
-struct Block {
+struct MapBlock {
   float* out;
   Index out_stride;
   Index rows, length;
@@ -18,7 +18,7 @@ struct Block {
 
 /// Bit i of `Repeats` says that operand i does. `formula` takes an array of vectors.
 template <unsigned Repeats, size_t Count, class Formula>
-[[gnu::flatten, gnu::noinline]] void combine_rows(const Block block, const Operand (&operands)[Count],
+[[gnu::flatten, gnu::noinline]] void combine_rows(const MapBlock block, const MapOperand (&operands)[Count],
                                                   Formula formula) {
   // Calls `walk(out, apply)` for each row, where `apply(offset, part)` does one vector.
   const auto each_row = [&](auto walk) {
@@ -39,23 +39,23 @@ template <unsigned Repeats, size_t Count, class Formula>
   };
   if (block.length < kAlignedRun) {
     const Index last = (block.length - 1) / kLanes * kLanes;
-    return each_row([last, part = Part(block.length - last)](const float*, auto apply) {
+    return each_row([last, part = Partial(block.length - last)](const float*, auto apply) {
       for (Index offset = 0; offset < last; offset += kLanes) apply(offset, Whole{});
       apply(last, part);
     });
   }
   each_row([&](const float* out, auto apply) {
     Index offset = unaligned_head(out, block.length);
-    if (offset > 0) apply(0, Part(offset));
+    if (offset > 0) apply(0, Partial(offset));
     for (; offset + 4 * kLanes <= block.length; offset += 4 * kLanes) {
       NETC_UNROLL for (int i = 0; i < 4; ++i) apply(offset + i * kLanes, Whole{});
     }
-    for (; offset < block.length; offset += kLanes) apply(offset, Part(block.length - offset));
+    for (; offset < block.length; offset += kLanes) apply(offset, Partial(block.length - offset));
   });
 }
 
 template <size_t Count, class Formula, unsigned Repeats = (1U << Count) - 1>
-NETC_INLINE void combine(const Block& block, const Operand (&operands)[Count], Formula formula) {
+NETC_INLINE void combine(const MapBlock& block, const MapOperand (&operands)[Count], Formula formula) {
   unsigned repeats = 0;
   // A cast, since GCC 12 miscompiles the conditional form under UBSan.
   NETC_UNROLL for (size_t i = 0; i < Count; ++i) repeats |= static_cast<unsigned>(operands[i].repeats) << i;
@@ -63,7 +63,7 @@ NETC_INLINE void combine(const Block& block, const Operand (&operands)[Count], F
   if constexpr (Repeats > 0) combine<Count, Formula, Repeats - 1>(block, operands, formula);
 }
 
-void copy_block(const Block& block, const Operand& x) {
+void copy_block(const MapBlock& block, const MapOperand& x) {
   if (!x.repeats &&
       block.length >= kLongRow) {  // The C library can write whole cache lines without reading them first.
     for (Index row = 0; row < block.rows; ++row) {
@@ -74,7 +74,7 @@ void copy_block(const Block& block, const Operand& x) {
   combine(block, {x}, [](const Vec* v) { return v[0]; });
 }
 
-void activate_block(const Stage& stage, const Block& block, Operand x) {
+void activate_block(const Stage& stage, const MapBlock& block, MapOperand x) {
   if (x.repeats) {
     copy_block(block, x);
     x = {block.out, block.out_stride, false};
@@ -90,10 +90,10 @@ void activate_block(const Stage& stage, const Block& block, Operand x) {
 /// An operand that is the same for every row, or that has one value for each.
 template <bool Repeats>
 struct Coefficient {
-  const Operand& operand;
+  const MapOperand& operand;
   Vec shared;
 
-  NETC_INLINE Coefficient(const Operand& of, Index offset, Part part)
+  NETC_INLINE Coefficient(const MapOperand& of, Index offset, Partial part)
       : operand(of), shared(Repeats ? Vec(0.F) : part.load(of.data + offset)) {}
   [[nodiscard]] NETC_INLINE Vec at(Index row) const {
     return Repeats ? Vec(operand.data[row * operand.row_stride]) : shared;
@@ -102,10 +102,10 @@ struct Coefficient {
 
 /// (x - mean) * scale * weight + bias, a column at a time, so that the shared operands stay in registers.
 template <bool StatisticsRepeat, bool WeightsRepeat>
-[[gnu::flatten]] void standardize(const Block block, const Operand x, const Operand mean, const Operand scale,
-                                  const Operand weight, const Operand bias) {
+[[gnu::flatten]] void standardize(const MapBlock block, const MapOperand x, const MapOperand mean,
+                                  const MapOperand scale, const MapOperand weight, const MapOperand bias) {
   for (Index offset = 0; offset < block.length; offset += kLanes) {
-    const Part part(block.length - offset);
+    const Partial part(block.length - offset);
     const Coefficient<StatisticsRepeat> means(mean, offset, part);
     const Coefficient<StatisticsRepeat> scales(scale, offset, part);
     const Coefficient<WeightsRepeat> weights(weight, offset, part);
@@ -118,67 +118,56 @@ template <bool StatisticsRepeat, bool WeightsRepeat>
   }
 }
 
-/// The two stages of a norm as one pass, or null if they are not that.
-auto* standardizer(const Map& m) {
-  using Pass = decltype(standardize<false, false>);
-  constexpr Pass* kNone = nullptr;
-  const auto fits = [&](const Stage& stage, Function function) {
-    if (stage.function != function || stage.y < 0 || stage.z < 0) return false;
-    const Operand& y = m.operands[stage.y];
-    const Operand& z = m.operands[stage.z];
-    return y.repeats == z.repeats && (y.repeats || (y.row_stride == 0 && z.row_stride == 0));
-  };
-  if (m.stage_count < 2 || m.rows < 4 || !fits(m.stages[0], Function::Subtract) ||
-      !fits(m.stages[1], Function::Multiply) || m.operands[m.stages[0].x].repeats) {
-    return kNone;
+void apply_function(const Stage& stage, const MapBlock& block, const MapOperand* in) {
+  switch (stage.function) {
+    case Function::Add: return combine(block, {in[0], in[1]}, [](const Vec* v) { return v[0] + v[1]; });
+    case Function::Subtract: return combine(block, {in[0], in[1]}, [](const Vec* v) { return v[0] - v[1]; });
+    case Function::Multiply: return combine(block, {in[0], in[1]}, [](const Vec* v) { return v[0] * v[1]; });
+    case Function::Divide: return combine(block, {in[0], in[1]}, [](const Vec* v) { return v[0] / v[1]; });
+    case Function::Select:
+      return combine(block, {in[0], in[1], in[2]},
+                     [](const Vec* v) { return xsimd::select(v[0] == Vec(0.F), v[2], v[1]); });
+    default: return activate_block(stage, block, in[0]);
   }
-  constexpr Pass* kPasses[2][2] = {{standardize<false, false>, standardize<false, true>},
-                                   {standardize<true, false>, standardize<true, true>}};
-  return kPasses[m.operands[m.stages[0].y].repeats ? 1 : 0][m.operands[m.stages[1].y].repeats ? 1 : 0];
 }
 
-void run_stage(const Stage& stage, const Block& block, const Operand& x, const Operand& y, const Operand& z) {
-  const bool fused = stage.z != Stage::kAbsent;
-  switch (stage.function) {
-    case Function::Add: return combine(block, {x, y}, [](const Vec* v) { return v[0] + v[1]; });
-    case Function::Divide: return combine(block, {x, y}, [](const Vec* v) { return v[0] / v[1]; });
-    case Function::Subtract:
-      if (fused) return combine(block, {x, y, z}, [](const Vec* v) { return (v[0] - v[1]) * v[2]; });
-      return combine(block, {x, y}, [](const Vec* v) { return v[0] - v[1]; });
-    case Function::Multiply:
-      if (fused) return combine(block, {x, y, z}, [](const Vec* v) { return multiply_add(v[0], v[1], v[2]); });
-      return combine(block, {x, y}, [](const Vec* v) { return v[0] * v[1]; });
-    case Function::Select:
-      return combine(block, {x, y, z}, [](const Vec* v) { return xsimd::select(v[0] == Vec(0.F), v[2], v[1]); });
-    default: return activate_block(stage, block, x);
+void run_stage(const Stage& stage, const MapBlock& block, const MapOperand* in) {
+  switch (stage.kind) {
+    case Stage::Apply: return apply_function(stage, block, in);
+    case Stage::MultiplyAdd:
+      return combine(block, {in[0], in[1], in[2]}, [](const Vec* v) { return multiply_add(v[0], v[1], v[2]); });
+    case Stage::Standardize:
+      return combine(block, {in[0], in[1], in[2]}, [](const Vec* v) { return (v[0] - v[1]) * v[2]; });
+    case Stage::StandardizeAffine: break;
   }
+  constexpr decltype(&standardize<false, false>) kByRepeats[2][2] = {
+      {standardize<false, false>, standardize<false, true>}, {standardize<true, false>, standardize<true, true>}};
+  kByRepeats[in[1].repeats ? 1 : 0][in[3].repeats ? 1 : 0](block, in[0], in[1], in[2], in[3], in[4]);
 }
 
 void map(const Map& m) {
   if (m.stage_count == 0) return copy_block({m.out, m.out_stride, m.rows, m.length}, m.operands[0]);
-  auto* const norm = standardizer(m);
-  alignas(64) float running[kMapBlock];
-  const Index block_length =
-      m.stage_count == 1 ? m.length : lesser(m.length, norm != nullptr ? kMapBlock / 4 : kMapBlock);
-  const Index block_rows = m.stage_count == 1 ? m.rows : kMapBlock / block_length;
+  alignas(64) float running[kBlockFloats];
+  // A norm walks down the columns of its block, which must therefore have a few rows.
+  const bool by_columns = m.stages[0].kind == Stage::StandardizeAffine;
+  const bool one_block = m.stage_count == 1 && !by_columns;
+  const Index block_length = one_block ? m.length : lesser(m.length, by_columns ? kBlockFloats / 4 : kBlockFloats);
+  const Index block_rows = one_block ? m.rows : kBlockFloats / block_length;
   for (Index row = 0; row < m.rows; row += block_rows) {
     for (Index start = 0; start < m.length; start += block_length) {
       const Index length = lesser(block_length, m.length - start);
-      const auto argument = [&](int index) -> Operand {
-        if (index < 0) return {running, length, false};
-        const Operand& whole = m.operands[index];
+      const auto argument = [&](int index) -> MapOperand {
+        if (index == Stage::kPrevious) return {running, length, false};
+        const MapOperand& whole = m.operands[index];
         return {whole.data + row * whole.row_stride + (whole.repeats ? 0 : start), whole.row_stride, whole.repeats};
       };
-      Block block{running, length, lesser(block_rows, m.rows - row), length};
-      for (Index index = norm != nullptr ? 1 : 0; index < m.stage_count; ++index) {
+      MapBlock block{running, length, lesser(block_rows, m.rows - row), length};
+      for (Index index = 0; index < m.stage_count; ++index) {
         if (index + 1 == m.stage_count) block = {m.out + row * m.out_stride + start, m.out_stride, block.rows, length};
         const Stage& stage = m.stages[index];
-        if (norm != nullptr && index == 1) {
-          const Stage& first = m.stages[0];
-          norm(block, argument(first.x), argument(first.y), argument(first.z), argument(stage.y), argument(stage.z));
-        } else {
-          run_stage(stage, block, argument(stage.x), argument(stage.y), argument(stage.z));
-        }
+        MapOperand arguments[5];
+        for (int i = 0; i < 5; ++i) arguments[i] = argument(stage.arguments[i]);
+        run_stage(stage, block, arguments);
       }
     }
   }

@@ -18,33 +18,26 @@ constexpr Index tile_rows(Index columns) {
 /// What the columns hold, and how a term is added. The other kinds of product derive theirs from this.
 struct FloatTerms {
   using Element = float;
-  static constexpr bool kActivates = true;
-  static constexpr bool kByTriples = false;
+  static constexpr bool kActivates = kManyRegisters;
+  static constexpr bool kIsInnerProduct = false;
   static constexpr Index kMostColumns = kPanelVectors;
   static constexpr Index most_rows(Index columns) { return tile_rows(columns); }
   NETC_INLINE static Vec read(const float* from) { return load(from); }
   NETC_INLINE static Vec add(Vec x, Vec y, Vec sum) { return multiply_add(x, y, sum); }
 };
 
-/// The part of Product::upcoming that is still to be fetched: up to two lines for each term that a tile adds.
-struct Prefetch {
-  const float* next;
-  const float* end;
-  Index step;
-
-  NETC_INLINE void advance() {
-    __builtin_prefetch(next, 0, 2);
-    __builtin_prefetch(next + step / 2, 0, 2);
-    next += step;
-  }
-};
+NETC_INLINE void advance(Prefetch& prefetch) {
+  __builtin_prefetch(prefetch.next, 0, 2);
+  __builtin_prefetch(prefetch.next + prefetch.step / 2, 0, 2);
+  prefetch.next += prefetch.step;
+}
 
 /// The rows and columns of one tile.
 template <int Rows, int Columns>
 struct Tile {
   const Line* rows;
   const Line* columns;
-  Part parts[Columns];
+  Partial parts[Columns];
   Vec sums[Rows][Columns];
 
   template <class Visit>
@@ -55,13 +48,19 @@ struct Tile {
   }
 
   /// Calls `visit(sum, its place in an array that is laid out as the output, part)`.
-  template <class Pointer, class Visit>
+  template <bool AllWhole, class Pointer, class Visit>
   NETC_INLINE void each_output(Pointer base, Visit visit) {
     Pointer starts[Columns];
     NETC_UNROLL for (int j = 0; j < Columns; ++j) starts[j] = opaque(base + columns[j].out);
     NETC_UNROLL for (int i = 0; i < Rows; ++i) {
       const Index offset = rows[i].out;
-      NETC_UNROLL for (int j = 0; j < Columns; ++j) visit(sums[i][j], starts[j] + offset, parts[j]);
+      NETC_UNROLL for (int j = 0; j < Columns; ++j) {
+        if constexpr (AllWhole) {
+          visit(sums[i][j], starts[j] + offset, Whole{});
+        } else {
+          visit(sums[i][j], starts[j] + offset, parts[j]);
+        }
+      }
     }
   }
 
@@ -70,10 +69,21 @@ struct Tile {
       each_sum([&](Vec& sum, int, int j) { sum = load(bias + j * kLanes); });
     } else if (p.start == Product::RowBias) {
       each_sum([&](Vec& sum, int i, int) { sum = Vec(bias[i]); });
-    } else if (p.start == Product::Zero) {
-      each_sum([](Vec& sum, int, int) { sum = Vec(0.F); });
     } else {
-      each_output(p.out, [](Vec& sum, const float* at, Part part) { sum = part.load(at); });
+      each_sum([](Vec& sum, int, int) { sum = Vec(0.F); });
+    }
+  }
+
+  template <class Terms, bool AllWhole, class Formula>
+  NETC_INLINE void finish(const Product& p, Index column, Formula formula) {
+    const auto each = [&](auto base, auto visit) { each_output<AllWhole>(base, visit); };
+    if (p.start == Product::Output) each(p.out, [](Vec& sum, const float* at, auto part) { sum += part.load(at); });
+    if constexpr (Terms::kIsInnerProduct) Terms::correct(*this, p, column * kLanes);
+    apply_epilogue(p.epilogue, p.out, each);
+    if constexpr (std::is_null_pointer_v<Formula>) {
+      store_sums(p.out, each);
+    } else {
+      store_activated(p.out, formula);
     }
   }
 
@@ -104,14 +114,14 @@ struct Tile {
       const auto* vectors =
           reinterpret_cast<const typename Terms::Element*>(p.vectors.data) + tap->vector + columns[0].in;
       Index remaining = tap->depth;
-      if constexpr (Terms::kByTriples) {
+      if constexpr (Terms::kIsInnerProduct) {
         const Index done = Terms::template add_triples<Prefetches>(*this, p, *tap, prefetch);
         if ((remaining -= done) == 0) continue;
         scalars += done;
         vectors += done * p.vectors.step;
       }
       do {
-        if (Prefetches) prefetch.advance();
+        if (Prefetches) advance(prefetch);
         Vec factors[Columns];
         NETC_UNROLL for (int j = 0; j < Columns; ++j) factors[j] = Terms::read(vectors + column_offsets[j]);
         each_sum([&](Vec& sum, int i, int j) { sum = Terms::add(Vec(scalars[row_offsets[i]]), factors[j], sum); });
@@ -127,7 +137,10 @@ template <class Terms, int Rows, int Columns, class Formula>
 [[gnu::flatten, gnu::noinline]] void product_tiles(const Product& p, Index row, Index count, Index column,
                                                    Prefetch& prefetch, Formula formula) {
   Tile<Rows, Columns> tile{p.scalars.lines + row, p.vectors.lines + column};
-  NETC_UNROLL for (int j = 0; j < Columns; ++j) tile.parts[j] = Part(tile.columns[j].lanes);
+  NETC_UNROLL for (int j = 0; j < Columns; ++j) tile.parts[j] = Partial(tile.columns[j].lanes);
+  // Without mask registers, a partial vector costs a branch at each access, which whole columns are spared.
+  bool all_whole = !kHasMasks;
+  NETC_UNROLL for (int j = 0; j < Columns; ++j) all_whole &= tile.columns[j].lanes >= kLanes;
   const Index bias_step = p.start == Product::RowBias ? Rows : 0;
   for (Index bias = bias_step > 0 ? row : column * kLanes; count > 0; --count, bias += bias_step) {
     tile.start(p, p.bias + bias);
@@ -138,13 +151,10 @@ template <class Terms, int Rows, int Columns, class Formula>
     } else {
       tile.template add_taps<Terms, false>(p, prefetch);
     }
-    if constexpr (Terms::kByTriples) Terms::finish(tile, p, column * kLanes);
-    const auto each = [&](auto base, auto visit) { tile.each_output(base, visit); };
-    apply_epilogue(p.epilogue, p.out, each);
-    if constexpr (std::is_null_pointer_v<Formula>) {
-      store_sums(p.out, each);
+    if (all_whole) {
+      tile.template finish<Terms, true>(p, column, formula);
     } else {
-      tile.store_activated(p.out, formula);
+      tile.template finish<Terms, false>(p, column, formula);
     }
     tile.rows = opaque(tile.rows + Rows);
   }
@@ -187,8 +197,8 @@ NETC_INLINE void product_panel(Index width, const Product& p, Index column, Pref
 }
 
 template <class Terms>
-const float* product(const Product& p) {
-  Prefetch prefetch{p.upcoming, p.upcoming + p.upcoming_count, p.upcoming_step};
+const float* product_of(const Product& p) {
+  Prefetch prefetch = p.prefetch;
   for (Index column = 0; column < p.vectors.count; column += p.panel_width) {
     product_panel<Terms, Terms::kMostColumns>(lesser(p.vectors.count - column, p.panel_width), p, column, prefetch);
   }

@@ -7,7 +7,9 @@
 namespace netc::kernels {
 namespace {
 
-constexpr Index kLeafRows = 128;
+// The terms that are added one after another, before sums are joined in pairs.
+constexpr Index kLeafVectors = 128;   ///< Of one row.
+constexpr Index kLeafRows = 32;       ///< Of columns: few enough streams for the processor's prefetcher.
 constexpr Index kReduceVectors = 32;  ///< The columns that are reduced together.
 
 // A fold takes in values and merges partial results. Only that of the moments needs a second total, or the centre.
@@ -52,49 +54,77 @@ NETC_INLINE Totals fold_leaf(const float* in, Index stride, Index rows, Vec cent
   return merge<Fold>(merge<Fold>(totals[0], totals[1]), merge<Fold>(totals[2], totals[3]));
 }
 
-template <class Fold>
+template <class Fold, Index Leaf = kLeafRows>
 void fold_columns(const float* in, Index stride, Index rows, Index length, const Vec* centres, Totals* totals) {
-  const Index leaf = length > kLanes ? kLeafRows / 4 : kLeafRows;  // Few enough streams for the prefetcher.
-  if (rows <= leaf) {
+  if (rows <= Leaf) {
     return for_each_vector(length, [&](Index offset, auto part) {
       const Vec centre = std::is_same_v<Fold, MomentsFold> ? centres[offset / kLanes] : Vec(0.F);
       totals[offset / kLanes] = fold_leaf<Fold>(in + offset, stride, rows, centre, part);
     });
   }
-  const Index half = round_up(rows / 2, leaf);
+  const Index half = round_up(rows / 2, Leaf);
   Totals rest[kReduceVectors];
-  fold_columns<Fold>(in, stride, half, length, centres, totals);
-  fold_columns<Fold>(in + half * stride, stride, rows - half, length, centres, rest);
+  fold_columns<Fold, Leaf>(in, stride, half, length, centres, totals);
+  fold_columns<Fold, Leaf>(in + half * stride, stride, rows - half, length, centres, rest);
   for (Index i = 0; i * kLanes < length; ++i) totals[i] = merge<Fold>(totals[i], rest[i]);
 }
 
-/// The result is in every lane.
+/// Each lane of the result holds the total of a part of the row.
 template <class Fold>
 NETC_INLINE Totals fold_row(const float* in, Index length, Vec centre) {
   const Index whole = length / kLanes;
   Totals total;
-  if (whole <= kLeafRows) {
+  if (whole <= kLeafVectors) {
     total = fold_leaf<Fold>(in, kLanes, whole, centre, Whole{});
   } else {
     const Vec centres[] = {centre};
     Totals totals[1];
-    fold_columns<Fold>(in, kLanes, whole, kLanes, centres, totals);
+    fold_columns<Fold, kLeafVectors>(in, kLanes, whole, kLanes, centres, totals);
     total = totals[0];
   }
   if (const Index rest = length % kLanes) {
     const auto inside = lane_numbers() < Vec(static_cast<float>(rest));
     const Vec neutral = std::is_same_v<Fold, MomentsFold> ? centre : Vec(Fold::kStart);
-    total = Fold::take(total, xsimd::select(inside, Part(rest).load(in + whole * kLanes), neutral), centre);
+    total = Fold::take(total, xsimd::select(inside, Partial(rest).load(in + whole * kLanes), neutral), centre);
   }
-  const auto combine = [](Vec a, Vec b) { return Fold::merge(a, b); };
-  return {across_lanes(total.first, combine), across_lanes(total.second, combine)};
+  return total;
+}
+
+/// The totals of up to a vector of rows, one in each lane. Rows share the shuffles that a sum across lanes needs.
+template <class Fold>
+NETC_INLINE Totals sum_rows(const Reduce& r, Index first, Index count, const float* centres) {
+  Vec firsts[kLanes];
+  Vec seconds[kLanes];
+  for (Index i = 0; i < kLanes; ++i) {
+    Totals total{Vec(0.F), Vec(0.F)};
+    if (i < count) total = fold_row<Fold>(r.in + (first + i) * r.in_stride, r.length, Vec(centres[i]));
+    firsts[i] = total.first;
+    seconds[i] = total.second;
+  }
+  return {sum_each(firsts), sum_each(seconds)};
+}
+
+NETC_INLINE void store_strided(float* to, Index stride, Vec values, Index count) {
+  if (stride == 1) return Partial(count).store(to, values);
+  float lanes[kLanes];
+  store(lanes, values);
+  for (Index i = 0; i < count; ++i) to[i * stride] = lanes[i];
 }
 
 template <class Fold>
-[[gnu::flatten]] void reduce_rows(const Reduce r) {
+[[gnu::flatten]] void row_sums(const Reduce r) {
+  constexpr float kNoCentres[kLanes] = {};
+  for (Index row = 0; row < r.rows; row += kLanes) {
+    const Index count = lesser(kLanes, r.rows - row);
+    const Vec sums = sum_rows<Fold>(r, row, count, kNoCentres).first;
+    store_strided(r.out + row * r.out_stride, r.out_stride, sums * Vec(r.scale), count);
+  }
+}
+
+[[gnu::flatten]] void row_maxima(const Reduce r) {
   for (Index row = 0; row < r.rows; ++row) {
-    r.out[row * r.out_stride] =
-        r.scale * first_lane(fold_row<Fold>(r.in + row * r.in_stride, r.length, Vec(0.F)).first);
+    const Vec maxima = fold_row<MaxFold>(r.in + row * r.in_stride, r.length, Vec(0.F)).first;
+    r.out[row * r.out_stride] = first_lane(across_lanes(maxima, [](Vec a, Vec b) { return larger(a, b); }));
   }
 }
 
@@ -112,17 +142,31 @@ struct Moments {
                              at_least(totals.second * share - shift * shift, Vec(0.F)));
     is_rough = shift * shift > variance * Vec(12.F);
   }
+
+  /// Only the rough lanes change, so that no example affects another.
+  NETC_INLINE void refine(const Moments& again) {
+    mean = xsimd::select(is_rough, again.mean, mean);
+    variance = xsimd::select(is_rough, again.variance, variance);
+  }
 };
 
 [[gnu::flatten]] void row_moments(const Reduce r) {
   const Vec share(1.F / static_cast<float>(r.length));
-  for (Index row = 0; row < r.rows; ++row) {
-    const float* const in = r.in + row * r.in_stride;
-    const auto about = [&](Vec centre) { return Moments(fold_row<MomentsFold>(in, r.length, centre), centre, share); };
-    Moments moments = about(Vec(*in));
-    if (xsimd::any(moments.is_rough)) moments = about(moments.mean);
-    r.out[row * r.out_stride] = first_lane(moments.mean);
-    r.variance[row * r.out_stride] = first_lane(moments.variance);
+  for (Index row = 0; row < r.rows; row += kLanes) {
+    const Index count = lesser(kLanes, r.rows - row);
+    float centres[kLanes] = {};
+    const auto measure = [&] {
+      const Totals totals = sum_rows<MomentsFold>(r, row, count, centres);
+      return Moments(totals, load(centres), share);
+    };
+    for (Index i = 0; i < count; ++i) centres[i] = r.in[(row + i) * r.in_stride];
+    Moments moments = measure();
+    if (xsimd::any(moments.is_rough)) {
+      store(centres, moments.mean);
+      moments.refine(measure());
+    }
+    store_strided(r.out + row * r.out_stride, r.out_stride, moments.mean, count);
+    store_strided(r.variance + row * r.out_stride, r.out_stride, moments.variance, count);
   }
 }
 
@@ -136,12 +180,10 @@ void column_moments(const Reduce& r, Index start, Index length) {
   for_each_vector(length, [&](Index at, auto part) {
     const Index i = at / kLanes;
     Moments moments(totals[i], centres[i], share);
-    if (xsimd::any(moments.is_rough)) {  // Only those lanes change, so that no example affects another.
+    if (xsimd::any(moments.is_rough)) {
       centres[i] = moments.mean;
       fold_columns<MomentsFold>(in + at, r.in_stride, r.rows, lesser(kLanes, length - at), &centres[i], &totals[i]);
-      const Moments again(totals[i], centres[i], share);
-      moments.mean = xsimd::select(moments.is_rough, again.mean, moments.mean);
-      moments.variance = xsimd::select(moments.is_rough, again.variance, moments.variance);
+      moments.refine(Moments(totals[i], centres[i], share));
     }
     part.store(r.out + start + at, moments.mean);
     part.store(r.variance + start + at, moments.variance);
@@ -166,9 +208,9 @@ void reduce(const Reduce& r) {
     return;
   }
   switch (r.kind) {
-    case Reduce::Sum: return reduce_rows<SumFold>(r);
-    case Reduce::Max: return reduce_rows<MaxFold>(r);
-    case Reduce::Squares: return reduce_rows<SquaresFold>(r);
+    case Reduce::Sum: return row_sums<SumFold>(r);
+    case Reduce::Max: return row_maxima(r);
+    case Reduce::Squares: return row_sums<SquaresFold>(r);
     case Reduce::Moments: return row_moments(r);
   }
 }

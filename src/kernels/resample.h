@@ -13,7 +13,7 @@ template <bool Maximum, int Height, int Width>
 [[gnu::flatten]] void resample_row(const Resample r) {
   const Index height = Height > 0 ? Height : r.vertical_count;
   for (Index x = 0; x < r.width; ++x) {
-    const Source* const across = r.horizontal + r.starts[x];
+    const WeightedPixel* const across = r.horizontal + r.starts[x];
     const Index width = Width > 0 ? Width : r.starts[x + 1] - r.starts[x];
     for_each_vector(r.length, [&](Index offset, auto part) {
       Vec result(Maximum ? -kInfinity : 0.F);

@@ -63,8 +63,8 @@ NETC_INLINE void mask_scores(const Scores& s, Index query) {
 
 template <int Vectors>
 [[gnu::flatten]] void scan_vectors(const Scan s) {
-  Part parts[Vectors];
-  NETC_UNROLL for (int j = 0; j < Vectors; ++j) parts[j] = Part(s.length - j * kLanes);
+  Partial parts[Vectors];
+  NETC_UNROLL for (int j = 0; j < Vectors; ++j) parts[j] = Partial(s.length - j * kLanes);
   const auto state = [&](Index d, int j) { return s.state + (d * Vectors + j) * kLanes; };
   for (Index i = 0; i < s.depth * Vectors; ++i) store(s.state + i * kLanes, Vec(0.F));
 

@@ -4,6 +4,9 @@
 //
 // The linker keeps one copy of each inline function, perhaps the AVX-512 one. So everything in the kernels has
 // internal linkage or is always inlined, and they use nothing from the standard library that leaves code behind.
+//
+// The compiler is not allowed to fuse a multiplication and an addition by itself: it could do so in a loop and not in
+// the loop's tail, and then a result would depend on its place. Write multiply_add.
 
 #include <xsimd/xsimd.hpp>
 
@@ -32,6 +35,7 @@ using Arch = xsimd::neon64;
 using Vec = xsimd::batch<float, Arch>;
 constexpr Index kLanes = Vec::size;
 constexpr bool kManyRegisters = kLanes == 16 || std::is_same_v<Arch, xsimd::neon64>;  // 32, not 16.
+constexpr bool kHasMasks = kLanes == 16;
 constexpr float kInfinity = __builtin_inff();
 
 NETC_INLINE Index lesser(Index a, Index b) { return a < b ? a : b; }
@@ -46,7 +50,7 @@ NETC_INLINE T* opaque(T* pointer) {
   return pointer;
 }
 
-// at_least and at_most keep a NaN in `x`. zip interleaves two whole vectors. Part reads or writes the first `count`
+// at_least and at_most keep a NaN in `x`. zip interleaves two whole vectors. Partial reads or writes the first `count`
 // lanes and touches no other memory; the lanes that it does not read are zero.
 #if defined(__AVX512DQ__)
 
@@ -57,10 +61,10 @@ NETC_INLINE void zip(Vec a, Vec b, Vec& low, Vec& high) {
   low = _mm512_permutex2var_ps(a, _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23), b);
   high = _mm512_permutex2var_ps(a, _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31), b);
 }
-struct Part {
+struct Partial {
   __mmask16 mask = 0;
-  Part() = default;
-  NETC_INLINE explicit Part(Index count) : mask((1U << lesser(count, kLanes)) - 1) {}
+  Partial() = default;
+  NETC_INLINE explicit Partial(Index count) : mask((1U << lesser(count, kLanes)) - 1) {}
   NETC_INLINE Vec load(const float* from) const { return _mm512_maskz_loadu_ps(mask, from); }
   NETC_INLINE void store(float* to, Vec value) const { _mm512_mask_storeu_ps(to, mask, value); }
 };
@@ -110,10 +114,10 @@ NETC_INLINE void store_first(float* to, Vec value, Index count) {
     done += piece;
   }
 }
-struct Part {
+struct Partial {
   Index count = 0;
-  Part() = default;
-  NETC_INLINE explicit Part(Index lanes) : count(lanes) {}
+  Partial() = default;
+  NETC_INLINE explicit Partial(Index lanes) : count(lanes) {}
   NETC_INLINE Vec load(const float* from) const {
     return __builtin_expect(count >= kLanes, 1) ? kernels::load(from) : load_first(from, count);
   }
@@ -124,7 +128,7 @@ struct Part {
 
 #endif
 
-/// Part's interface, for a vector that is known to be whole.
+/// Partial's interface, for a vector that is known to be whole.
 struct Whole {
   NETC_INLINE static Vec load(const float* from) { return kernels::load(from); }
   NETC_INLINE static void store(float* to, Vec value) { kernels::store(to, value); }
@@ -135,7 +139,17 @@ template <class Body>
 NETC_INLINE void for_each_vector(Index length, Body body) {
   Index offset = 0;
   for (; offset + kLanes <= length; offset += kLanes) body(offset, Whole{});
-  if (offset < length) body(offset, Part(length - offset));
+  if (offset < length) body(offset, Partial(length - offset));
+}
+
+/// The same, for a body so long that a second copy must pay for itself. With mask registers it does not.
+template <class Body>
+NETC_INLINE void for_each_vector_once(Index length, Body body) {
+  if constexpr (kHasMasks) {
+    for (Index offset = 0; offset < length; offset += kLanes) body(offset, Partial(length - offset));
+  } else {
+    for_each_vector(length, body);
+  }
 }
 
 constexpr Index kAlignedRun = 32 * kLanes;
@@ -171,6 +185,34 @@ NETC_INLINE Vec across_lanes(Vec x, Combine combine) {
     x = combine(low, high);
   }
   return x;
+}
+
+/// Lane i of the result is the sum of the lanes of rows[i]. Every lane adds in the same order, so a row's sum does not
+/// depend on its place among the rows.
+NETC_INLINE Vec sum_each(const Vec* rows) {
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+  // Shuffles within 128 bits are half the price of zips.
+  Vec halves[2];
+  NETC_UNROLL for (Vec& half : halves) {
+    const Vec a = Vec(_mm256_unpacklo_ps(rows[0], rows[1])) + Vec(_mm256_unpackhi_ps(rows[0], rows[1]));
+    const Vec b = Vec(_mm256_unpacklo_ps(rows[2], rows[3])) + Vec(_mm256_unpackhi_ps(rows[2], rows[3]));
+    half = Vec(_mm256_shuffle_ps(a, b, 0x44)) + Vec(_mm256_shuffle_ps(a, b, 0xEE));
+    rows += 4;
+  }
+  return Vec(_mm256_blend_ps(halves[0], halves[1], 0xF0)) + Vec(_mm256_permute2f128_ps(halves[0], halves[1], 0x21));
+#else
+  Vec sums[kLanes];
+  NETC_UNROLL for (int i = 0; i < kLanes; ++i) sums[i] = rows[i];
+  NETC_UNROLL for (int count = kLanes / 2; count > 0; count /= 2) {
+    NETC_UNROLL for (int i = 0; i < count; ++i) {
+      Vec low;
+      Vec high;
+      zip(sums[i], sums[i + count], low, high);
+      sums[i] = low + high;
+    }
+  }
+  return sums[0];
+#endif
 }
 
 NETC_INLINE float first_lane(Vec x) { return x.data[0]; }

@@ -96,7 +96,7 @@ template <class Formula>
       if (rows >= kLanes && columns >= kLanes) {
         transpose_part(t, row, column, kLanes, kLanes, Whole{}, Whole{}, formula);
       } else {
-        transpose_part(t, row, column, rows, columns, Part(columns), Part(rows), formula);
+        transpose_part(t, row, column, rows, columns, Partial(columns), Partial(rows), formula);
       }
     }
   }

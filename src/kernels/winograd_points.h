@@ -10,6 +10,9 @@ namespace netc::kernels {
 
 constexpr Index kSmallestTile = 4;
 constexpr Index kLargestTile = 8;
+/// Each transformed axis multiplies the errors: by 2.2 at a size of 6, and by 4.7 at 8. On two axes, tiles larger than
+/// this would fail the accuracy test on ordinary photographs.
+constexpr Index kLargestSquareTile = 6;
 
 [[gnu::always_inline]] constexpr Index point_pairs(Index size) { return (size - 1) / 2; }
 

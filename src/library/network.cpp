@@ -1,6 +1,5 @@
 #include "io/weights/binding.h"
 #include "library/network_state.h"
-#include "library/typed_moves.h"
 #include "model/value_names.h"
 #include "report/json.h"
 #include "report/mermaid.h"
@@ -80,7 +79,6 @@ const Engine& Network::State::compiled(Index batch) {
     std::vector<Port>& ports = extended.emplace(source->model.program()).outputs;
     ports.insert(ports.end(), further_outputs.begin(), further_outputs.end());
   }
-  if (auto moved = with_moves_in_float32(extended ? *extended : source->model.program())) extended = std::move(moved);
   Engine packed(extended ? *extended : source->model.program(), source->model.load_weights(), batch, source->isa);
   source->model.check_weights_unchanged();
   return engine.emplace(std::move(packed));

@@ -2,7 +2,6 @@
 
 #include "base/system.h"
 #include "library/network_state.h"
-#include "library/typed_moves.h"
 
 namespace netc {
 namespace {
@@ -112,12 +111,6 @@ struct Session::State {
 
     const auto batch = static_cast<Index>(examples);
     if (batch == 0) return 0;
-    const Program& program = network->source->model.program();
-    for (const int port : moved_integers) {
-      const Port& input = program.inputs[port];
-      const InputView& view = input_views[port];
-      require_exact_in_float32(input, program.type(input.value).dtype, view.data, static_cast<Index>(view.elements));
-    }
     if (!runner) start(batch);
     if (network->source->mixes_samples && batch != engine->tile()) {
       fail(Code::Usage, "this network mixes samples, so it runs only the batch that it was tuned for: {}, not {}",
@@ -131,7 +124,6 @@ struct Session::State {
   PortBuffers<const void> inputs;
   PortBuffers<void> outputs;
   std::vector<Range> ranges;
-  std::vector<int> moved_integers = moved_integer_inputs(network->source->model.program());
   const Engine* engine = nullptr;
   std::optional<Runner> runner;
 };

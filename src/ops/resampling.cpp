@@ -22,13 +22,7 @@ void enlarge(Rule& r, Index factor) {
   for (const int axis : {2, 3}) r.affine(r.out()[axis], factor, r.in()[axis]);
 }
 
-Value lower_upsample(Lowering& n) {
-  const Index factor = n.integer("scale_factor");
-  if (!n.is("mode", "nearest")) return n.b.resize(sample_of(n), n.in(), {n.out(2), n.out(3)});
-  const Shape in = n.in().shape();
-  const Value pixels = n.b.reshape(n.in(), {in[0], in[1], in[2], 1, in[3], 1});
-  return n.b.reshape(n.b.broadcast(pixels, {in[0], in[1], in[2], factor, in[3], factor}), n.out());
-}
+Value lower_upsample(Lowering& n) { return n.b.resize(sample_of(n), n.in(), {n.out(2), n.out(3)}); }
 
 OpDef upsample_op() {
   return {
@@ -169,35 +163,12 @@ void pad_rule(Rule& r) {
   }
 }
 
-Value pad_with_value(Builder& b, Value x, int axis, prim::Pair amounts, double value) {
-  const auto margin = [&](Index amount) {
-    Shape shape = x.shape();
-    shape[axis] = amount;
-    return b.fill(value, shape, x.dtype());
-  };
-  std::vector<Value> parts{x};
-  if (amounts[0] > 0) parts.insert(parts.begin(), margin(amounts[0]));
-  if (amounts[1] > 0) parts.push_back(margin(amounts[1]));
-  return b.concat(parts, axis);
-}
-
-Value pad_with_copies(Builder& b, Value x, int axis, prim::Pair amounts, bool reflect) {
-  const auto source = [before = amounts[0], last = x.extent(axis) - 1, reflect](Index i) {
-    const Index at = i - before;
-    return static_cast<double>(reflect ? last - std::abs(last - std::abs(at)) : std::clamp<Index>(at, 0, last));
-  };
-  return b.gather(x, b.literal({amounts[0] + x.extent(axis) + amounts[1]}, source, DType::Int64), axis);
-}
-
 Value lower_pad(Lowering& n) {
-  Value x = n.in();
-  for (int axis = x.rank() - 1; axis > 0; --axis) {
-    const prim::Pair amounts = margins(n, axis, x.rank());
-    if (amounts == prim::Pair{}) continue;
-    x = n.is("mode", "constant") ? pad_with_value(n.b, x, axis, amounts, n.real("value"))
-                                 : pad_with_copies(n.b, x, axis, amounts, n.is("mode", "reflect"));
-  }
-  return x;
+  prim::Pad pad{.mode = prim::Pad::Constant, .before = {0}, .value = n.real("value")};
+  if (n.is("mode", "reflect")) pad.mode = prim::Pad::Reflect;
+  if (n.is("mode", "replicate")) pad.mode = prim::Pad::Replicate;
+  for (int axis = 1; axis < n.in().rank(); ++axis) pad.before.push_back(margins(n, axis, n.in().rank())[0]);
+  return n.b.pad(pad, n.in(), n.out());
 }
 
 OpDef pad_op() {

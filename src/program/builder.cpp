@@ -187,6 +187,10 @@ Value Builder::concat(const std::vector<Value>& parts, int axis) {
   return append(prim::Concat{axis}, parts, std::move(type));
 }
 
+Value Builder::pad(const prim::Pad& pad, Value x, Shape shape) {
+  return shape == x.shape() ? x : append(pad, {x}, with_shape(x, std::move(shape)));
+}
+
 Value Builder::map(prim::Map map, const std::vector<Value>& operands) {
   const auto first = operands.begin() + (map.function == Function::Select ? 1 : 0);
   const auto batched = std::find_if(first, operands.end(), [](Value x) { return x.batched(); });

@@ -87,6 +87,7 @@ class Builder {
   /// Repeats an unbatched x for each example of `like`, under a new first axis.
   Value broadcast_batch(Value x, Value like);
   Value concat(const std::vector<Value>& parts, int axis);
+  Value pad(const prim::Pad& pad, Value x, Shape shape);
 
   /// The result has the dtype of the first batched operand, else of the first; a Select's condition does not count.
   Value map(prim::Map map, const std::vector<Value>& operands);

@@ -146,6 +146,24 @@ struct Evaluation {
     }
   }
 
+  void operator()(const prim::Pad& pad) const {
+    const Shape& shape = in[0]->shape;
+    const Strides from = row_major_strides(shape);
+    const Strides to = row_major_strides(out.shape);
+    for (Index index = 0; index < std::ssize(out.values); ++index) {
+      Index source = 0;
+      bool is_margin = false;
+      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        const Index at = index / to[axis] % out.shape[axis] - pad.before[axis];
+        const Index last = shape[axis] - 1;
+        const Index mirrored = last - std::abs(last - std::abs(at));
+        source += from[axis] * (pad.mode == prim::Pad::Reflect ? mirrored : std::clamp<Index>(at, 0, last));
+        is_margin |= at < 0 || at > last;
+      }
+      out.values[index] = is_margin && pad.mode == prim::Pad::Constant ? pad.value : in[0]->values[source];
+    }
+  }
+
   void operator()(const prim::Map& map) const {
     std::array<const double*, 3> values{};
     values.fill(in[0]->values.data());

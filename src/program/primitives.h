@@ -45,6 +45,17 @@ struct Concat {
   int axis;
 };
 
+/// Extends a batched value at both ends of any axis but the first. The far end gets what the result's extent needs.
+struct Pad {
+  enum Mode : std::uint8_t {
+    Constant,
+    Reflect,    ///< Mirrors the operand about its first or last element.
+    Replicate,  ///< Repeats that element.
+  } mode;
+  std::vector<Index> before;  ///< For each axis.
+  double value = 0;           ///< Of a constant padding.
+};
+
 /// Operands broadcast by NumPy's rules.
 struct Map {
   Function function;
@@ -98,9 +109,8 @@ struct Pool {
   Pair padding{0, 0};
 };
 
-/// (table, int64 indices): `axis` of the table gives way to the axes of the indices. A batched table has axis > 0; if
-/// the indices are batched too, each example uses its own, and their batch axis is not repeated. If they are
-/// not, they are a list. Bounds are checked.
+/// (table, int64 indices): `axis` of the table gives way to the axes of the indices. Bounds are checked. If the table
+/// is batched, so are the indices and `axis` is 1: each example uses its own table, and the batch axis is not repeated.
 struct Gather {
   int axis;
 };
@@ -143,8 +153,8 @@ namespace netc {
 
 using Primitive =
     std::variant<prim::Input, prim::Weight, prim::Literal, prim::Reshape, prim::Permute, prim::Slice, prim::Broadcast,
-                 prim::Concat, prim::Map, prim::Cast, prim::Reduce, prim::Normalize, prim::MatMul, prim::Conv,
-                 prim::Pool, prim::Gather, prim::Sample, prim::Attention, prim::Scan, prim::Route>;
+                 prim::Concat, prim::Pad, prim::Map, prim::Cast, prim::Reduce, prim::Normalize, prim::MatMul,
+                 prim::Conv, prim::Pool, prim::Gather, prim::Sample, prim::Attention, prim::Scan, prim::Route>;
 
 template <class... Kinds>
 bool is_any_of(const Primitive& primitive) {

@@ -178,10 +178,11 @@ TEST_CASE_METHOD(Commands, "ids and masks are moved exactly, at any precision") 
   CHECK(load("y.npy") == Floats{1, 1, 0, 1, 1, 1, 1, 1});
 }
 
-TEST_CASE_METHOD(Commands, "an integer that a move would round is refused") {
-  save("x.npy", npy("<i8", {1, 2}, raw<Index>({1, (Index{1} << 40) + 1})));
-  CHECK(run("a, b = chunk(2) / concat(b, a)", "-i B,2:int64") == 1);
-  CHECK(said("1099511627777"));
+TEST_CASE_METHOD(Commands, "integers past the precision of any float are moved exactly") {
+  constexpr Index kLarge = (Index{1} << 62) + 1;
+  save("x.npy", npy("<i8", {1, 2}, raw<Index>({-kLarge, kLarge})));
+  REQUIRE(run("a, b = chunk(2) / concat(b, a)", "-i B,2:int64 -o y.npy") == 0);
+  CHECK(contents("y.npy").ends_with(raw<Index>({kLarge, -kLarge})));
 }
 
 TEST_CASE_METHOD(Commands, "ids that are only cast to integers are not rounded on their way in") {

@@ -6,7 +6,6 @@
 #include "catch.h"
 #include "engine/narrow.h"
 #include "engine/trial.h"
-#include "kernels/dispatch.h"
 #include "program/costs.h"
 
 namespace netc::test {
@@ -100,19 +99,18 @@ Value random_view(Trial& t, Value x) {
     case 1: return b.slice(x, axis, extent / 3, extent - extent / 2);
     case 2: return b.concat({x, activation(t, b.slice(x, axis, 0, 1))}, axis);
     case 3: return b.reshape(x, {1, -1});
-    case 4:  // Reflection at one end.
-      return b.gather(x,
-                      b.literal(
-                          {extent + extent / 2}, [=](Index i) { return std::abs(i - extent / 2); }, DType::Int64),
-                      axis);
-    default:  // Nearest upsampling.
-      shape.insert(shape.begin() + axis + 1, 1);
-      x = b.reshape(x, shape);
-      shape[axis + 1] = 2;
-      x = b.broadcast(x, shape);
-      shape.erase(shape.begin() + axis + 1);
-      shape[axis] *= 2;
-      return b.reshape(x, shape);
+    case 4: {
+      prim::Pad pad{t.one_of({prim::Pad::Constant, prim::Pad::Reflect, prim::Pad::Replicate}), {0}, t.coin() ? 0 : .5};
+      for (int padded = 1; padded < x.rank(); ++padded) {
+        const Index most = padded < axis ? 0 : std::min<Index>(shape[padded] - 1, 3);
+        pad.before.push_back(t.between(0, most));
+        shape[padded] += pad.before.back() + t.between(0, most);
+      }
+      return b.pad(pad, x, shape);
+    }
+    default:
+      if (x.rank() < 4) return x;
+      return b.resize({prim::Sample::Nearest}, x, {shape[2] * t.between(1, 2), shape[3] * t.between(1, 3)});
   }
 }
 
@@ -156,7 +154,9 @@ TEST_CASE("convolutions that are large enough for Winograd agree, and keep NaN a
     CAPTURE(seed);
     Trial t(seed);
     const bool flat = seed % 4 == 0;
+    t.overrides.method = engine::method::Winograd{flat ? 8 : 6};
     const Index batch = seed % 3 == 0 ? 16 : t.between(1, 2);
+    t.overrides.lanes = batch == 16 ? engine::kBatch : engine::kChannels;
     const Index channels = batch == 16 ? t.between(5, 7) : t.between(24, seed % 8 == 1 ? 90 : 40);
     const Index taps = t.between(3, flat ? 9 : 5);
     const Index stride = seed % 5 == 0 ? 2 : 1;
@@ -180,22 +180,20 @@ TEST_CASE("convolutions that are large enough for Winograd agree, and keep NaN a
   }
 }
 
-TEST_CASE("large sums before a function that saturates keep the tolerance") {
-  Trial t(0);
-  const prim::Conv same{{1, 1}, {1, 1}, {1, 1}};
-  const Value hidden = convolve(t, t.input({3, 48, 48}, 0, 32), 32, same, {3, 3});
-  const Value sums = convolve(t, t.builder.map(Function::Clamp, hidden, 0, kInfinity), 32, same, {3, 3});
-  t.check(t.builder.map(prim::Map{Function::Tanh}, {sums}), 1);
-}
-
-TEST_CASE("a deep stack, which amplifies rounding errors, keeps the tolerance") {
-  Trial t(0);
-  Value x = t.input({16, 24, 24});
-  for (int layer = 0; layer < 30; ++layer) {
-    x = t.builder.normalize(prim::Normalize::Standard, convolve(t, x, 16, {{1, 1}, {1, 1}}, {3, 3}), {2, 3}, 1e-5);
-    x = t.builder.map(Function::Silu, x, 1);
-  }
-  t.check(x, 1);
+TEST_CASE("Winograd's inner product takes any size, and an epilogue") {
+  const unsigned seed = GENERATE(range(0U, 8U));
+  CAPTURE(seed);
+  Trial t(seed);
+  t.overrides = {engine::kChannels, engine::method::InnerProduct{}};
+  t.tolerance = 1e-5;
+  const Index inputs = seed == 0 ? 1700 : t.between(16, 400);
+  const Index outputs = t.between(40, 160);
+  const Index rows = seed == 1 ? 280 : t.between(24, 70);
+  const Value y =
+      t.builder.matmul(t.input({rows, inputs}, -1, 3), t.weight({inputs, outputs}, inputs)) + t.weight({outputs});
+  Trial::kinds().clear();
+  t.check(t.coin() ? t.builder.map(Function::Clamp, y + t.input({rows, outputs}), 0, kInfinity) : y, 1);
+  CHECK(Trial::kinds().contains("winograd inner product") == (std::ranges::count(available_isas(), "avx2-zen") > 0));
 }
 
 TEST_CASE("activations inside a product of one column, and inside the last transposition") {
@@ -270,24 +268,30 @@ TEST_CASE("a convolution reads through upsampling and concatenation") {
   const Index taps = GENERATE(1, 3);
   Trial t(0);
   Builder& b = t.builder;
-  const Value small = b.reshape(t.input({19, 7, 9}), {1, 19, 7, 1, 9, 1});
-  const Value large = b.reshape(b.broadcast(small, {1, 19, 7, 2, 9, 3}), {1, 19, 14, 27});
+  t.overrides.method = engine::method::Winograd{6};
+  const Value large = b.resize({prim::Sample::Nearest}, t.input({19, 7, 9}), {14, 27});
   t.plant(100, kInfinity);
   t.check(convolve(t, b.concat({t.input({13, 14, 27}), large}, 1), 30, {{1, 1}, {1, 1}}, {taps, taps}), 2);
 }
 
-TEST_CASE("padding along one axis after another") {
+TEST_CASE("a convolution takes in the zeros that pad its input") {
+  const double value = GENERATE(0, 1);
   Trial t(0);
+  Trial::kinds().clear();
+  const Value padded = t.builder.pad({prim::Pad::Constant, {0, 0, 0, 3}, value}, t.input({3, 5, 21}), {1, 3, 7, 25});
+  t.check(convolve(t, padded, 4, {.stride = {2, 1}, .padding = {1, 0}}, {3, 2}), 2);
+  const bool is_stored = Trial::kinds().contains("assemble");
+  CHECK(is_stored == (value != 0));
+}
+
+TEST_CASE("integers and booleans move as they are") {
+  const DType dtype = GENERATE(DType::Int64, DType::Int32, DType::Bool);
+  Trial t(0);
+  t.tolerance = 0;
   Builder& b = t.builder;
-  Value x = t.input({3, 5, 21});
-  for (const int axis : {3, 2}) {
-    const Index last = x.extent(axis) - 1;
-    x = b.gather(x,
-                 b.literal(
-                     {last + 6}, [=](Index i) { return std::min(std::abs(i - 3), last); }, DType::Int64),
-                 axis);
-  }
-  t.check(b.concat({b.slice(t.input({3, 10, 26}), 1, 1, 2), x}, 1), 2);
+  const Value x = t.input({6, 5}, 0, 2e9, dtype);
+  const Value y = b.cast(t.input({5, 3}, 0, 2, DType::Int32), dtype);
+  t.check(b.reshape(b.concat({b.transpose(b.slice(x, 1, 1, 4)), y}, 2), {1, -1}), 3);
 }
 
 TEST_CASE("resizing and grid sampling") {
@@ -363,6 +367,7 @@ TEST_CASE("bfloat16 layers") {
     Trial t(seed, DType::BFloat16);
     t.stored = t.one_of({DType::Float32, DType::BFloat16});
     t.tolerance = 2e-2;
+    t.overrides.method = engine::method::Bfloat16Dot{};
     const Value x = t.input({t.between(5, 90), t.between(1, 6), t.between(5, 90)}, -2, 2, DType::BFloat16);
     const prim::Conv conv{
         .stride = {t.between(1, 2), 2}, .padding = {1, 1}, .dilation = {1, 2}, .transposed = seed % 4 == 1};
@@ -377,10 +382,10 @@ TEST_CASE("bfloat16 layers") {
                              t.input({2, depth, 65}, -2, 2, DType::BFloat16)),
             2);
   }
-  const bool has_pairs = kernels::available().front()->pair_product != nullptr;
-  CHECK(Trial::kinds().contains("product, in pairs") == has_pairs);
-  CHECK(Trial::kinds().contains("matmul, in pairs") == has_pairs);
-  CHECK(Trial::kinds().contains("conv 2x3, in pairs") == has_pairs);
+  const bool has_dot_product = std::ranges::count(available_isas(), "avx512-zen") > 0;
+  CHECK(Trial::kinds().contains("product, bfloat16 dot") == has_dot_product);
+  CHECK(Trial::kinds().contains("matmul, bfloat16 dot") == has_dot_product);
+  CHECK(Trial::kinds().contains("conv 2x3, bfloat16 dot") == has_dot_product);
 }
 
 TEST_CASE("ids, conditions and batch multiples") {

@@ -1,5 +1,6 @@
 #include "engine/trial.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -21,6 +22,20 @@ std::string difference(const Array& got, const Array& want, double tolerance) {
     return formatted("element {} of {} is {}, not {}", i, to_string(want.shape), a, b);
   }
   return {};
+}
+
+bool is_same(const Array& a, const Array& b) {
+  return std::ranges::equal(a.values, b.values,
+                            [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); });
+}
+
+/// With the first example last.
+Tensor turned(const Tensor& tensor) {
+  Tensor result = Tensor::allocate(tensor.dtype, tensor.shape);
+  const std::byte* const first = tensor.data.get();
+  const Index bytes = element_count(tensor.shape) * size_of(tensor.dtype);
+  std::rotate_copy(first, first + bytes / tensor.shape[0], first + bytes, result.data.get());
+  return result;
 }
 
 }  // namespace
@@ -63,11 +78,17 @@ void Trial::check(Value result, Index batch) {
   for (const Tensor& tensor : tensors) {
     arrays.push_back(to_array(tensor));  // NOLINT(performance-inefficient-vector-operation)
   }
+  std::vector<Tensor> turned_tensors;
+  std::vector<const void*> turned_inputs;
+  for (const Tensor& tensor : tensors) {
+    turned_tensors.push_back(turned(tensor));
+    turned_inputs.push_back(turned_tensors.back().data.get());
+  }
   const WeightLoader weights = [&](int index) { return weights_[index]; };
   const Array want = evaluate(program, weights, arrays)[0];
 
   for (const std::string_view isa : available_isas()) {
-    const Engine engine(program, weights, batch, isa);
+    const Engine engine(program, weights, batch, isa, &overrides);
     const Tensor alone = Tensor::allocate(result.dtype(), want.shape);
     const Tensor together = Tensor::allocate(result.dtype(), want.shape);
     std::string steps;
@@ -81,6 +102,10 @@ void Trial::check(Value result, Index batch) {
     REQUIRE(wrong.empty());
     Runner(engine, 3).run(inputs, std::array<void*, 1>{together.data.get()}, batch);
     REQUIRE(std::memcmp(alone.data.get(), together.data.get(), want.values.size() * size_of(result.dtype())) == 0);
+
+    if (batch == 1 || want.shape[0] != batch) continue;
+    Runner(engine, 1).run(turned_inputs, std::array<void*, 1>{together.data.get()}, batch);
+    REQUIRE(is_same(to_array(turned(alone)), to_array(together)));
   }
 }
 

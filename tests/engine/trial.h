@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "engine/choose.h"
 #include "engine/engine.h"
 #include "program/builder.h"
 
@@ -31,8 +32,8 @@ class Trial {
   /// Puts a value at a flat index of the first input.
   void plant(Index index, double value) { planted_.emplace_back(index, value); }
 
-  /// Requires the evaluator's result, to `tolerance` of its largest value, and the same bytes from one thread and
-  /// three.
+  /// Requires the evaluator's result, to `tolerance` of its largest value. Also the same bytes from one thread and
+  /// three, and for each example when the batch is turned by one.
   void check(Value result, Index batch);
 
   /// The kinds of step that any trial has run.
@@ -42,6 +43,7 @@ class Trial {
   Builder builder;
   DType stored = DType::Float32;  ///< The type in which the weights arrive.
   double tolerance = 1e-4;
+  engine::Overrides overrides;
 
  private:
   Tensor draw(DType dtype, const Shape& shape, double low, double high);

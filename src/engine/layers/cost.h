@@ -1,24 +1,29 @@
 #pragma once
 
-// The estimated cycles of one convolution, on a core that does two vector multiply-adds and two loads in a cycle.
+// The methods that can compute a convolution, and the estimated cycles of each.
 
-#include "engine/layers/convolution.h"
+#include <vector>
+
+#include "engine/layers/layer.h"
+#include "engine/layers/method.h"
+#include "engine/machine.h"
 
 namespace netc::engine {
 
-/// Where weights come from each time a tile needs them.
+/// Where a network's weights come from each time that a tile needs them.
 struct WeightTraffic {
-  bool cached = true;
+  bool cached = true;  ///< They all stay in the second-level cache.
   double floats_per_cycle = 1;
 };
 
-struct LayerChoice {
-  ImageAxis lanes;
-  bool may_round_more;  ///< Whether it may use the largest two-dimensional Winograd tiles.
+struct Candidate {
+  Method method;
+  double cycles;
+  Index extra_floats = 0;  ///< The memory that its weights take beyond a direct sum's.
 };
 
-/// The cheapest way to run one convolution, with what `choice` puts in the lanes.
-Method best_method(const kernels::Kernels& kernels, const ConvShape& shape, const LayerChoice& choice,
-                   const WeightTraffic& weights);
+/// With `lanes` in the lanes. The first is a direct sum.
+std::vector<Candidate> candidates(const Machine& machine, const ConvShape& shape, ImageAxis lanes,
+                                  const WeightTraffic& weights);
 
 }  // namespace netc::engine

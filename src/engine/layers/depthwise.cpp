@@ -3,34 +3,42 @@
 
 namespace netc::engine {
 
-void emit_depthwise(Planner& planner, const Convolution& conv) {
+const DepthwiseFilter& pack_depthwise(WeightStore& store, const kernels::Kernels& kernels, const Filter& filter) {
+  return store.find_or_pack(filter.key("depthwise"), [&](ConstantMemory& memory) {
+    const Tensor weight = filter.load();
+    const Index width = round_up(weight.shape[0], kernels.lanes);
+    float* const packed = memory.allocate(weight.shape[3] * weight.shape[4] * width);
+    // The groups become the outputs of one panel.
+    write_panel(kernels, as_strided(weight, layout_of(weight).permuted({1, 0, 2, 3, 4})), filter.scale, 0, 0, width,
+                packed);
+    return DepthwiseFilter{packed};
+  });
+}
+
+void emit_depthwise(Planner& planner, const Convolution& conv, const DepthwiseFilter& filter) {
   constexpr Index kPixels = kernels::Depthwise::kPixels;
   const kernels::Kernels& kernels = planner.kernels();
   const ConvShape& shape = conv.shape;
   const View& in = conv.in[0].view;
-
-  Filter filter = conv.filter;  // Its groups become the outputs of one panel.
-  filter.weight = seen_through(filter.weight, layout_of(filter.weight).permuted({1, 0, 2, 3, 4}));
   const Index width = round_up(shape.groups, kernels.lanes);
-  float* const weights = planner.constant_memory(shape.taps() * width);
-  pack_panel(kernels, filter, 0, 0, width, weights);
 
   const auto offsets = [&](const Window& window, ImageAxis axis) {
     const Index reach = (window.out + kPixels) * window.stride + window.taps * window.dilation;
     return input_offsets(reach, -window.padding, 1, window.in, 1, in.strides[axis]);
   };
   const auto geometry = [&](const Window& window, ImageAxis axis) {
-    return kernels::Depthwise::Axis{nullptr, 0, window.taps, window.stride, window.dilation, conv.out.strides[axis]};
+    return kernels::Depthwise::Axis{.taps = window.taps,
+                                    .stride = window.stride,
+                                    .dilation = window.dilation,
+                                    .out_stride = conv.out.strides[axis]};
   };
-  const kernels::Depthwise whole{nullptr,
-                                 geometry(shape.y, kHeight),
-                                 geometry(shape.x, kWidth),
-                                 shape.groups,
-                                 weights,
-                                 width,
-                                 pack_bias(planner, filter),
-                                 nullptr,
-                                 conv.epilogue};
+  const kernels::Depthwise whole{.y = geometry(shape.y, kHeight),
+                                 .x = geometry(shape.x, kWidth),
+                                 .length = shape.groups,
+                                 .weights = filter.weights,
+                                 .weight_step = width,
+                                 .bias = conv.bias,
+                                 .epilogue = conv.epilogue};
 
   enum : std::uint8_t { kIn, kOut, kRow, kColumn };
   const Index pixels = kTaskCycles / (width / kernels.lanes * (shape.taps() / 2 + 2)) + 1;
@@ -46,16 +54,16 @@ void emit_depthwise(Planner& planner, const Convolution& conv) {
                .tasks = sweep.tasks(),
                .run =
                    [=, &kernels, rows = offsets(shape.y, kHeight), columns = offsets(shape.x, kWidth), from = Place(in),
-                    to = Place(conv.out), operand = Place(conv.operand)](const Frame& frame, Index task) {
+                    to = Place(conv.out), operand = Place(conv.operand)](const TaskMemory& memory, Index task) {
                      sweep.run(task, [&](const Offsets& at, Index height, Index length) {
                        kernels::Depthwise part = whole;
-                       part.in = frame.at(from) + at[kIn];
+                       part.in = memory.at(from) + at[kIn];
                        part.y.offsets = &rows[at[kRow]];
                        part.y.outputs = height;
                        part.x.offsets = &columns[at[kColumn]];
                        part.x.outputs = length;
-                       part.out = frame.at(to) + at[kOut];
-                       part.epilogue.operand = frame.at(operand, at[kOut]);
+                       part.out = memory.at(to) + at[kOut];
+                       part.epilogue.operand = memory.at(operand, at[kOut]);
                        kernels.depthwise(part);
                      });
                    },

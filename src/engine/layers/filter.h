@@ -2,44 +2,45 @@
 
 // A layer's weights, from the file's layout to the microkernel's.
 
-#include "engine/planner.h"
+#include <functional>
+#include <vector>
+
+#include "engine/matrix.h"
+#include "engine/weight_store.h"
 
 namespace netc::engine {
 
+/// Weights that are still to be packed.
 struct Filter {
-  Tensor weight;             ///< [groups, outputs, inputs, height, width], with any strides and dtype.
+  std::string identity;  ///< WeightStore::Key::weight
+  /// [groups, outputs, inputs, height, width], with any strides and dtype. It is not called if the store has them.
+  std::function<Tensor()> load;
   std::vector<float> scale;  ///< For each output of each group. Empty means 1.
-  std::vector<float> bias;   ///< Likewise. Empty means 0.
+
+  [[nodiscard]] WeightStore::Key key(std::string format) const { return {identity, std::move(format), scale}; }
 };
 
-std::vector<float> to_floats(const Tensor& tensor);
-
-/// A matrix of [depth, outputs], cut into panels of a few vectors that are each one run of memory. The outputs may
-/// be a product's columns, or its rows.
-struct Panels {
-  Index depth;
-  Index outputs;
-  Index vectors;  ///< Across one panel.
-  Index width;    ///< The same in floats.
-
-  Panels(const kernels::Kernels& kernels, Index matrix_depth, Index matrix_outputs, Index most_vectors);
-  Panels(const kernels::Kernels& kernels, Index matrix_depth, Index matrix_outputs)
-      : Panels(kernels, matrix_depth, matrix_outputs, kernels.panel_vectors) {}
-
-  [[nodiscard]] Index count() const { return ceil_div(outputs, width); }
-  [[nodiscard]] Index floats() const { return count() * depth * width; }
-  [[nodiscard]] std::vector<kernels::Line> as_columns() const;
-  [[nodiscard]] std::vector<kernels::Line> as_rows(Index out_stride) const;
+/// For a direct sum: each group's matrix in turn, whose depth runs over [height, width, inputs].
+struct PanelFilter {
+  Panels matrix;
+  const float* weights;
+  kernels::ProductKernel product;  ///< The one that reads weights of this type.
+  Index weights_per_float = 1;     ///< 2 if they have 16 bits each.
 };
 
-/// One panel of one group, scaled, as [height, width, inputs, panels.width].
-void pack_panel(const kernels::Kernels& kernels, const Filter& filter, Index group, Index first_output, Index width,
-                float* panel);
+/// With `keeps_16_bits`, see method::Direct.
+const PanelFilter& pack_panels(WeightStore& store, const kernels::Kernels& kernels, const Filter& filter,
+                               bool keeps_16_bits = false);
 
-/// Each group's matrix in turn, with elements of `dtype`.
-float* pack_filter(Planner& planner, const Filter& filter, const Panels& panels, DType dtype = DType::Float32);
+/// For method::Bfloat16Dot. Two adjacent input channels take a float's room, so a direct sum walks them as if they were
+/// one channel.
+const PanelFilter& pack_bfloat16_pairs(WeightStore& store, const kernels::Kernels& kernels, const Filter& filter);
 
-/// Each bias `repeats` times, with room to read a whole vector at the end.
-const float* pack_bias(Planner& planner, const Filter& filter, Index repeats = 1);
+/// With room to read a whole vector at the end.
+const float* pack_bias(WeightStore& store, const std::vector<float>& bias);
+
+/// Writes one panel of one group, scaled, as [height, width, inputs, `width`]. `weight` is what Filter::load gave.
+void write_panel(const kernels::Kernels& kernels, const Tensor& weight, const std::vector<float>& scale, Index group,
+                 Index first_output, Index width, float* panel);
 
 }  // namespace netc::engine

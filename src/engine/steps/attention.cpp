@@ -1,6 +1,6 @@
 #include "engine/steps/attention.h"
 
-#include "engine/lines.h"
+#include "engine/matrix.h"
 #include "engine/sweep.h"
 
 namespace netc::engine {
@@ -45,20 +45,20 @@ class Attention {
             .multiplies = true};
   }
 
-  void operator()(const Frame& frame, Index task) const {
+  void operator()(const TaskMemory& memory, Index task) const {
     for (Index job = task * share_; job < std::min(jobs(), (task + 1) * share_); ++job) {
       const Index head = job / blocks_;
-      attend(frame, head / q_.shape[kHead], head % q_.shape[kHead], job % blocks_ * pitch_);
+      attend(memory, head / q_.shape[kHead], head % q_.shape[kHead], job % blocks_ * pitch_);
     }
   }
 
  private:
   [[nodiscard]] Index jobs() const { return q_.shape[kExample] * q_.shape[kHead] * blocks_; }
 
-  void attend(const Frame& frame, Index example, Index head, Index first_query) const {
+  void attend(const TaskMemory& memory, Index example, Index head, Index first_query) const {
     const Index group = head / (q_.shape[kHead] / k_.shape[kHead]);
     const auto at = [&](const View& view, Index position, Index which) {
-      return frame.at(view) + example * view.strides[kExample] + position * view.strides[kPosition] +
+      return memory.at(view) + example * view.strides[kExample] + position * view.strides[kPosition] +
              which * view.strides[kHead];
     };
     const Index queries = std::min(pitch_, q_.shape[kPosition] - first_query);
@@ -67,10 +67,15 @@ class Attention {
     const Index first_key = std::max<Index>(0, first_query - reach);
     const Index keys = std::min(k_.shape[kPosition], first_query + queries + ahead) - first_key;
     const Index depth = q_.shape[kFeature];
-    float* const transposed = frame.scratch;
-    float* const scores = frame.scratch + depth * pitch_;
+    float* const transposed = memory.scratch;
+    float* const scores = memory.scratch + depth * pitch_;
 
-    kernels_->transpose({at(q_, first_query, head), q_.strides[kPosition], transposed, pitch_, queries, depth});
+    kernels_->transpose({.in = at(q_, first_query, head),
+                         .in_stride = q_.strides[kPosition],
+                         .out = transposed,
+                         .out_stride = pitch_,
+                         .rows = queries,
+                         .columns = depth});
     // Under a causal mask, each group of queries sees more keys than the one before.
     const Index step = how_.causal ? kCausalStep : pitch_;
     const auto seen_by = [&](Index query) {
@@ -96,7 +101,7 @@ class Attention {
                             .last_visible = first_query - first_key + ahead};
     if (bias_.buffer >= 0) {
       softmax.bias_stride = q_.shape[kPosition];
-      softmax.bias = frame.at(bias_) + head * bias_.strides[0] + first_key * softmax.bias_stride + first_query;
+      softmax.bias = memory.at(bias_) + head * bias_.strides[0] + first_key * softmax.bias_stride + first_query;
     }
     kernels_->attention_softmax(softmax);
     const Index columns = std::ssize(value_columns_);

@@ -4,23 +4,29 @@
 
 namespace netc::engine {
 
-void emit_convert(Planner& planner, const View& from, DType from_type, const View& to, DType to_type) {
+void emit_convert(Planner& planner, const View& from, const View& to) {
   const Index count = from.size();
   const Index share = even_share(count, 4 * kTaskCycles, 64);
-  planner.add(
-      {.kind = "convert",
-       .reads = {from},
-       .writes = {to},
-       .tasks = ceil_div(count, share),
-       .run = [=, &kernels = planner.kernels(), from = Place(from), to = Place(to)](const Frame& frame, Index task) {
-         const Index first = task * share;
-         kernels.convert(from_type, reinterpret_cast<std::byte*>(frame.at(from)) + first * size_of(from_type), to_type,
-                         reinterpret_cast<std::byte*>(frame.at(to)) + first * size_of(to_type),
-                         std::min(share, count - first));
-       }});
+  Step step{.kind = "convert", .reads = {from}, .writes = {to}, .tasks = ceil_div(count, share)};
+  step.run = [count, share, &kernels = planner.kernels(), from_type = from.dtype, to_type = to.dtype,
+              from = Place(from), to = Place(to)](const TaskMemory& memory, Index task) {
+    const Index first = task * share;
+    kernels.convert(from_type, memory.at<std::byte>(from, first * size_of(from_type)), to_type,
+                    memory.at<std::byte>(to, first * size_of(to_type)), std::min(share, count - first));
+  };
+  planner.add(std::move(step));
 }
 
-void round_to_pairs(const kernels::Kernels& kernels, const float* from, Index rows, Index length, float* to) {
+View converted(Planner& planner, const View& view, DType dtype) {
+  if (view.dtype == dtype) return view;
+  const Order order = view.order();
+  const View source = planner.dense(view, order);
+  View result = planner.allocate(view.shape, order, dtype);
+  emit_convert(planner, source, result);
+  return result;
+}
+
+void round_to_bfloat16_pairs(const kernels::Kernels& kernels, const float* from, Index rows, Index length, float* to) {
   if (length % 2 == 0) return kernels.convert(DType::Float32, from, DType::BFloat16, to, rows * length);
   const Index pairs = ceil_div(length, 2);
   for (Index row = 0; row < rows; ++row) {
@@ -29,12 +35,13 @@ void round_to_pairs(const kernels::Kernels& kernels, const float* from, Index ro
   }
 }
 
-View emit_pairs(Planner& planner, const View& x, int axis) {
+View emit_bfloat16_pairs(Planner& planner, const View& x, int axis) {
   const Order order = lanes_along(axis, x.rank());
   const View source = planner.dense(x, order);
   const Index length = x.shape[axis];
   Shape shape = x.shape;
-  const Index pairs = shape[axis] = ceil_div(length, 2);
+  const Index pairs = ceil_div(length, 2);
+  shape[axis] = pairs;
   View result = planner.allocate(shape, order);
   const Index rows = x.size() / length;
   const Index share = even_share(rows, 4 * kTaskCycles / length);
@@ -42,11 +49,11 @@ View emit_pairs(Planner& planner, const View& x, int axis) {
                .reads = {source},
                .writes = {result},
                .tasks = ceil_div(rows, share),
-               .run = [=, &kernels = planner.kernels(), from = Place(source), to = Place(result)](const Frame& frame,
-                                                                                                  Index task) {
+               .run = [=, &kernels = planner.kernels(), from = Place(source), to = Place(result)](
+                          const TaskMemory& memory, Index task) {
                  const Index first = task * share;
-                 round_to_pairs(kernels, frame.at(from, first * length), std::min(share, rows - first), length,
-                                frame.at(to, first * pairs));
+                 round_to_bfloat16_pairs(kernels, memory.at(from, first * length), std::min(share, rows - first),
+                                         length, memory.at(to, first * pairs));
                }});
   return result;
 }

@@ -29,18 +29,41 @@ View spread(View view, const Order& order, size_t count) {
 /// Copies the operands that the kernel could not read, and small ones that would cut its runs short.
 void conform(Planner& planner, std::vector<View>& operands, const Order& order) {
   const View whole = operands[0];
-  size_t count = 0;
-  for (Index run = 1; count < order.size() && run < kLongRun; run *= whole.shape[order[order.size() - ++count]]) {
-    const auto cheap = [&](const View& view) {
-      return reads_as_run(view, order, count + 1) || spread(view, order, count + 1).size() * 8 <= whole.size();
+  // A run takes in one axis after another, from the inside, until it is long enough or would need a large copy.
+  size_t axes = 0;
+  Index run = 1;
+  while (axes < order.size() && run < kLongRun) {
+    const auto is_cheap = [&](const View& view) {
+      return reads_as_run(view, order, axes + 1) || spread(view, order, axes + 1).size() * 8 <= whole.size();
     };
-    if (run > 1 && !std::ranges::all_of(operands, cheap)) break;
+    if (run > 1 && !std::ranges::all_of(operands, is_cheap)) break;
+    ++axes;
+    run *= whole.shape[order[order.size() - axes]];
   }
   for (View& view : operands) {
-    if (!reads_as_run(view, order, count)) {
-      view = planner.copied(spread(view, order, count), order).broadcast(view.shape);
-    }
+    if (!reads_as_run(view, order, axes)) view = planner.copied(spread(view, order, axes), order).broadcast(view.shape);
   }
+}
+
+/// Joins the two stages of a norm into one pass, where the loops allow it.
+void join_norm_stages(std::vector<Stage>& stages, const Loop& rows, const Loop& run) {
+  const auto repeats = [&](int operand) { return run.strides[operand] == 0; };
+  const auto are_coefficients = [&](const Stage& stage) {
+    const int first = stage.arguments[1];
+    const int second = stage.arguments[2];
+    if (first == Stage::kPrevious || repeats(first) != repeats(second)) return false;
+    return repeats(first) || (rows.strides[first] == 0 && rows.strides[second] == 0);
+  };
+  constexpr Index kLeastRows = 4;  // That pass walks down the columns.
+  if (stages.size() < 2 || stages[0].kind != Stage::Standardize || stages[1].kind != Stage::MultiplyAdd ||
+      rows.count < kLeastRows || repeats(stages[0].arguments[0]) || !are_coefficients(stages[0]) ||
+      !are_coefficients(stages[1])) {
+    return;
+  }
+  stages[0].kind = Stage::StandardizeAffine;
+  stages[0].arguments[3] = stages[1].arguments[1];
+  stages[0].arguments[4] = stages[1].arguments[2];
+  stages.erase(stages.begin() + 1);
 }
 
 /// The operand's buffer, if each of its elements is read only where the same element of `out` is written.
@@ -64,26 +87,25 @@ Chain& Chain::then(const prim::Map& map, const std::vector<View>& others, size_t
     arguments.push_back(static_cast<int>(operands_.size()));
     operands_.push_back(other.broadcast(shape_));
   }
-  if (!stages_.empty() && stages_.back().z == Stage::kAbsent) {
-    const Function last = stages_.back().function;
-    if ((last == Function::Multiply && map.function == Function::Add) ||
-        (last == Function::Subtract && map.function == Function::Multiply)) {
-      stages_.back().z = arguments[0];
+  if (!stages_.empty() && stages_.back().kind == Stage::Apply) {
+    Stage& last = stages_.back();
+    if (last.function == Function::Multiply && map.function == Function::Add) last.kind = Stage::MultiplyAdd;
+    if (last.function == Function::Subtract && map.function == Function::Multiply) last.kind = Stage::Standardize;
+    if (last.kind != Stage::Apply) {
+      last.arguments[2] = arguments[0];
       return *this;
     }
   }
   arguments.insert(arguments.begin() + static_cast<Index>(position), stages_.empty() ? 0 : Stage::kPrevious);
-  arguments.resize(3, Stage::kAbsent);
-  Stage& stage = stages_.emplace_back(as_stage(map));
-  stage.x = arguments[0];
-  stage.y = arguments[1];
-  stage.z = arguments[2];
+  stages_.push_back(as_stage(map));
+  std::ranges::copy(arguments, stages_.back().arguments);
   return *this;
 }
 
 Order Chain::order() const { return std::ranges::max_element(operands_, {}, &View::distinct_elements)->order(); }
 
 View Chain::emit(Planner& planner) const {
+  if (stages_.empty()) return operands_[0];
   std::vector<View> views = operands_;
   const Order order = this->order();
   conform(planner, views, order);
@@ -95,20 +117,27 @@ View Chain::emit(Planner& planner) const {
   std::vector<Loop> loops = merge_loops(views, order);
   const Loop run = take_innermost(loops);
   const Loop rows = take_innermost(loops);
+  std::vector<Stage> stages = stages_;
+  join_norm_stages(stages, rows, run);
   const Index grain = 2 * kTaskCycles;
   const Index length = even_share(run.count, grain, kLongRun);
   const Sweep sweep(loops, {rows, even_share(rows.count, grain / std::min(length, run.count))}, {run, length}, grain);
   step.tasks = sweep.tasks();
-  step.run = [sweep, &kernels = planner.kernels(), stages = stages_, places = step.reads, out = Place(out)](
-                 const Frame& frame, Index task) {
+  step.run = [sweep, &kernels = planner.kernels(), stages, places = step.reads, out = Place(out)](
+                 const TaskMemory& memory, Index task) {
     sweep.run(task, [&](const Offsets& at, Index row_count, Index run_length) {
-      std::array<kernels::Operand, kMostViews> operands;
+      std::array<kernels::MapOperand, kMostViews> operands;
       const size_t count = places.size();
       for (size_t i = 0; i < count; ++i) {
-        operands[i] = {frame.at(places[i]) + at[i], sweep.row_strides()[i], sweep.column_strides()[i] == 0};
+        operands[i] = {memory.at(places[i]) + at[i], sweep.row_strides()[i], sweep.column_strides()[i] == 0};
       }
-      kernels.map({operands.data(), stages.data(), std::ssize(stages), frame.at(out) + at[count],
-                   sweep.row_strides()[count], row_count, run_length});
+      kernels.map({.operands = operands.data(),
+                   .stages = stages.data(),
+                   .stage_count = std::ssize(stages),
+                   .out = memory.at(out, at[count]),
+                   .out_stride = sweep.row_strides()[count],
+                   .rows = row_count,
+                   .length = run_length});
     });
   };
   planner.add(std::move(step));

@@ -14,6 +14,7 @@ class Chain {
  public:
   explicit Chain(View first) : shape_(first.shape), operands_{std::move(first)} {}
 
+  [[nodiscard]] bool is_empty() const { return stages_.empty(); }
   [[nodiscard]] bool has_room() const;
 
   /// The result so far is argument `position` of the function, and `others` are the rest. They broadcast.
@@ -22,6 +23,7 @@ class Chain {
 
   /// Of the result.
   [[nodiscard]] Order order() const;
+  /// With no functions, it adds no step.
   View emit(Planner& planner) const;
 
  private:

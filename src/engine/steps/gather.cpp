@@ -8,10 +8,11 @@
 namespace netc::engine {
 namespace {
 
-/// `copy_row(frame, position, id, out)` fetches one row, after its id has been checked.
+/// `copy_row(memory, position, id, out)` fetches one row, after its id has been checked.
 template <class CopyRow>
-View gather_rows(Planner& planner, const View& table, Index rows, const View& ids, const Shape& result,
+View gather_rows(Planner& planner, const View& table, Index rows, const View& any_ids, const Shape& result,
                  const std::string& node, CopyRow copy_row) {
+  const View ids = planner.dense(any_ids);
   View out = planner.allocate(result);
   const Index count = ids.size();
   const Index length = out.size() / count;
@@ -20,13 +21,13 @@ View gather_rows(Planner& planner, const View& table, Index rows, const View& id
                .reads = {table, ids},
                .writes = {out},
                .tasks = ceil_div(count, share),
-               .run = [=, from = Place(ids), to = Place(out)](const Frame& frame, Index task) {
+               .run = [=, from = Place(ids), to = Place(out)](const TaskMemory& memory, Index task) {
                  for (Index position = task * share; position < std::min(count, (task + 1) * share); ++position) {
-                   const Index id = reinterpret_cast<const Index*>(frame.at(from))[position];
+                   const Index id = *memory.at<Index>(from, position);
                    if (id < 0 || id >= rows) {
                      fail(Code::Data, "node `{}` was given the id {}, but its ids go from 0 to {}", node, id, rows - 1);
                    }
-                   copy_row(frame, position, id, frame.at(to) + position * length);
+                   copy_row(memory, position, id, memory.at(to) + position * length);
                  }
                }});
   return out;
@@ -34,15 +35,16 @@ View gather_rows(Planner& planner, const View& table, Index rows, const View& id
 
 }  // namespace
 
-View emit_lookup(Planner& planner, const Tensor& table, const View& ids, const Shape& result, const std::string& node) {
-  // The table stays as it is stored, so only the rows that are used are ever read from its file.
+Tensor as_lookup_table(const Tensor& table) {
   const bool is_usual = is_float(table.dtype) && size_of(table.dtype) <= size_of(DType::Float64);
-  const Tensor rows =
-      is_usual && table.is_row_major() ? table : to_row_major(table, is_usual ? table.dtype : DType::Float32);
+  return is_usual && table.is_row_major() ? table : to_row_major(table, is_usual ? table.dtype : DType::Float32);
+}
+
+View emit_lookup(Planner& planner, const Tensor& rows, const View& ids, const Shape& result, const std::string& node) {
   const Index length = element_count(rows.shape) / rows.shape[0];
   return gather_rows(planner, {}, rows.shape[0], ids, result, node,
                      [rows, length, &kernels = planner.kernels(), row_bytes = length * size_of(rows.dtype)](
-                         const Frame&, Index, Index id, float* out) {
+                         const TaskMemory&, Index, Index id, float* out) {
                        const std::byte* const row = rows.data.get() + id * row_bytes;
                        if (rows.dtype == DType::Float32) {
                          std::memcpy(out, row, row_bytes);
@@ -58,8 +60,8 @@ View emit_pick(Planner& planner, const View& table, const View& ids, const Shape
   const Index length = table.size() / table.shape[0] / rows;
   const Index per_example = ids.size() / ids.shape[0];
   return gather_rows(planner, dense, rows, ids, result, node,
-                     [=, from = Place(dense)](const Frame& frame, Index position, Index id, float* out) {
-                       std::copy_n(frame.at(from) + (position / per_example * rows + id) * length, length, out);
+                     [=, from = Place(dense)](const TaskMemory& memory, Index position, Index id, float* out) {
+                       std::copy_n(memory.at(from) + (position / per_example * rows + id) * length, length, out);
                      });
 }
 

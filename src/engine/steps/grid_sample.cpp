@@ -29,13 +29,13 @@ View emit_grid_sample(Planner& planner, const prim::Sample& sample, const View& 
                .writes = {out},
                .tasks = sweep.tasks(),
                .run = [=, &kernels = planner.kernels(), in = Place(image), at_grid = Place(points), to = Place(out)](
-                          const Frame& frame, Index task) {
+                          const TaskMemory& memory, Index task) {
                  sweep.run(task, [&](const Offsets& at, Index, Index count) {
                    kernels::GridSample part = geometry;
-                   part.in = frame.at(in) + at[kIn];
-                   part.grid = frame.at(at_grid) + at[kGrid];
+                   part.in = memory.at(in) + at[kIn];
+                   part.grid = memory.at(at_grid) + at[kGrid];
                    part.count = count;
-                   part.out = frame.at(to) + at[kOut];
+                   part.out = memory.at(to) + at[kOut];
                    kernels.grid_sample(part);
                  });
                }});

@@ -1,6 +1,6 @@
 #include "engine/steps/matmul.h"
 
-#include "engine/lines.h"
+#include "engine/matrix.h"
 #include "engine/steps/convert.h"
 #include "engine/sweep.h"
 
@@ -12,12 +12,12 @@ View emit_matmul(Planner& planner, const View& a, const View& b, DType dtype) {
   const int across = a.rank() - 1;
   const Order order = row_major(a.shape.size());
   // Each element that is rounded must serve enough products to pay for that.
-  constexpr Index kLeastForPairs = 64;
-  const bool in_pairs = dtype == DType::BFloat16 && kernels.pair_product != nullptr &&
-                        std::min(a.shape[down], b.shape[across]) >= kLeastForPairs;
-  const View left = in_pairs ? emit_pairs(planner, a, across) : planner.in_lanes(a, order);
-  const View right = planner.in_whole_vectors(in_pairs ? emit_pairs(planner, b, down) : b, order);
-  const kernels::ProductKernel product = in_pairs ? kernels.pair_product : kernels.product;
+  constexpr Index kLeastForRounding = 64;
+  const bool as_bfloat16 = dtype == DType::BFloat16 && kernels.bfloat16_dot_product != nullptr &&
+                           std::min(a.shape[down], b.shape[across]) >= kLeastForRounding;
+  const View left = as_bfloat16 ? emit_bfloat16_pairs(planner, a, across) : planner.in_lanes(a, order);
+  const View right = planner.in_whole_vectors(as_bfloat16 ? emit_bfloat16_pairs(planner, b, down) : b, order);
+  const kernels::ProductKernel product = as_bfloat16 ? kernels.bfloat16_dot_product : kernels.product;
   Shape shape = a.shape;
   shape[across] = b.shape[across];
   View out = planner.allocate(shape);
@@ -32,21 +32,21 @@ View emit_matmul(Planner& planner, const View& a, const View& b, DType dtype) {
   const Sweep sweep(
       merge_loops({corner(left), corner(right), corner(out)}, order), {{std::ssize(columns), {0, 0, 0, 1}}, width},
       {{shape[down], {left.strides[down], 0, out.strides[down]}}, std::ssize(rows)}, 2 * kTaskCycles / (depth + 8));
-  planner.add({.kind = in_pairs ? "matmul, in pairs" : "matmul",
+  planner.add({.kind = as_bfloat16 ? "matmul, bfloat16 dot" : "matmul",
                .reads = {left, right},
                .writes = {out},
                .tasks = sweep.tasks(),
                .run =
                    [=, from = Place(left), by = Place(right), to = Place(out), step = right.strides[down]](
-                       const Frame& frame, Index task) {
+                       const TaskMemory& memory, Index task) {
                      sweep.run(task, [&](const Offsets& at, Index column_count, Index row_count) {
                        const kernels::Tap sum{0, 0, depth};
-                       product({.scalars = {frame.at(from, at[kLeft]), rows.data(), row_count, 1},
-                                .vectors = {frame.at(by, at[kRight]), &columns[at[kColumn]], column_count, step},
+                       product({.scalars = {memory.at(from, at[kLeft]), rows.data(), row_count, 1},
+                                .vectors = {memory.at(by, at[kRight]), &columns[at[kColumn]], column_count, step},
                                 .panel_width = width,
                                 .taps = &sum,
                                 .tap_count = 1,
-                                .out = frame.at(to, at[kOut])});
+                                .out = memory.at(to, at[kOut])});
                      });
                    },
                .multiplies = true});

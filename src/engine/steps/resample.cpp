@@ -10,11 +10,11 @@
 namespace netc::engine {
 namespace {
 
-using kernels::Source;
+using kernels::WeightedPixel;
 
 /// Output o has the sources from starts[o] to starts[o + 1].
 struct Sources {
-  std::vector<Source> list;
+  std::vector<WeightedPixel> list;
   std::vector<Index> starts{0};
 
   template <class Add>
@@ -26,7 +26,7 @@ struct Sources {
   }
   [[nodiscard]] Index outputs() const { return std::ssize(starts) - 1; }
   static Sources unchanged(Index extent) {
-    return {extent, [](Index o, std::vector<Source>& sources) { sources.push_back({o, 1}); }};
+    return {extent, [](Index o, std::vector<WeightedPixel>& sources) { sources.push_back({o, 1}); }};
   }
 };
 
@@ -37,8 +37,8 @@ View blend(Planner& planner, const View& x, const Order& order, int down, Source
   shape[down] = rows.outputs();
   shape[across] = columns.outputs();
   View out = planner.allocate(shape, order);
-  for (Source& source : rows.list) source.offset *= x.strides[down];
-  for (Source& source : columns.list) source.offset *= x.strides[across];
+  for (WeightedPixel& source : rows.list) source.offset *= x.strides[down];
+  for (WeightedPixel& source : columns.list) source.offset *= x.strides[across];
 
   enum : std::uint8_t { kIn, kOut };
   const auto one_pixel = [&](const View& view) { return view.sliced(down, 0, 1).sliced(across, 0, 1); };
@@ -57,13 +57,20 @@ View blend(Planner& planner, const View& x, const Order& order, int down, Source
                .writes = {out},
                .tasks = sweep.tasks(),
                .run = [=, &kernels = planner.kernels(), in = Place(x), to = Place(out), step = out.strides[across]](
-                          const Frame& frame, Index task) {
+                          const TaskMemory& memory, Index task) {
                  sweep.run(task, [&](const Offsets& at, Index count, Index) {
                    for (Index i = 0; i < count; ++i) {
                      const Index* const row = &rows.starts[at[kRow] + i];
-                     kernels.resample({frame.at(in) + at[kIn], &rows.list[row[0]], row[1] - row[0], columns.list.data(),
-                                       columns.starts.data(), columns.outputs(), length,
-                                       frame.at(to) + at[kOut] + i * row_loop.strides[kOut], step, maximum});
+                     kernels.resample({.in = memory.at(in, at[kIn]),
+                                       .vertical = &rows.list[row[0]],
+                                       .vertical_count = row[1] - row[0],
+                                       .horizontal = columns.list.data(),
+                                       .starts = columns.starts.data(),
+                                       .width = columns.outputs(),
+                                       .length = length,
+                                       .out = memory.at(to, at[kOut] + i * row_loop.strides[kOut]),
+                                       .out_stride = step,
+                                       .maximum = maximum});
                    }
                  });
                }});
@@ -91,7 +98,7 @@ View resample(Planner& planner, const View& x, const Sources& rows, const Source
 }
 
 Sources pool_sources(const prim::Pool& pool, size_t axis, Index in, Index out) {
-  return {out, [&](Index o, std::vector<Source>& list) {
+  return {out, [&](Index o, std::vector<WeightedPixel>& list) {
             const bool adaptive = pool.kind == prim::Pool::Adaptive;
             const Index start = adaptive ? o * in / out : o * pool.stride[axis] - pool.padding[axis];
             const Index end = std::min(in, adaptive ? ceil_div((o + 1) * in, out) : start + pool.window[axis]);
@@ -105,7 +112,7 @@ Sources resize_sources(const prim::Sample& sample, Index in, Index out) {
   const double ratio = sample.align_corners
                            ? static_cast<double>(in - 1) / static_cast<double>(std::max<Index>(out - 1, 1))
                            : static_cast<double>(in) / static_cast<double>(out);
-  return {out, [&](Index o, std::vector<Source>& list) {
+  return {out, [&](Index o, std::vector<WeightedPixel>& list) {
             if (sample.mode == prim::Sample::Nearest) return list.push_back({o * in / out, 1});
             const bool cubic = sample.mode == prim::Sample::Bicubic;
             const double shift = sample.align_corners ? 0 : .5;

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/layers/convolution.h"
 #include "engine/steps/elementwise.h"
 
 namespace netc::engine {
@@ -18,8 +17,6 @@ using kernels::Line;
 struct Routing {
   View shares, slots, starts;
 };
-
-Index* indices(const Frame& frame, const Place& place) { return reinterpret_cast<Index*>(frame.at(place)); }
 
 /// The largest logits first, with NaN above all, as in PyTorch.
 void choose_experts(const prim::Route& route, const float* logits, Index experts, Index* ranking, float* shares) {
@@ -50,114 +47,107 @@ Routing emit_routing(Planner& planner, const prim::Route& route, const View& log
                .writes = {chosen, routing.shares},
                .tasks = ceil_div(rows, share),
                .run =
-                   [=, from = Place(logits), shares = Place(routing.shares)](const Frame& frame, Index task) {
-                     auto* const ranking = reinterpret_cast<Index*>(frame.scratch);
+                   [=, from = Place(logits), shares = Place(routing.shares)](const TaskMemory& memory, Index task) {
+                     auto* const ranking = reinterpret_cast<Index*>(memory.scratch);
                      for (Index row = task * share; row < std::min(rows, (task + 1) * share); ++row) {
-                       choose_experts(route, frame.at(from) + row * experts, experts, ranking,
-                                      frame.at(shares) + row * route.top_k);
-                       std::copy_n(ranking, route.top_k, indices(frame, chosen) + row * route.top_k);
+                       choose_experts(route, memory.at(from) + row * experts, experts, ranking,
+                                      memory.at(shares) + row * route.top_k);
+                       std::copy_n(ranking, route.top_k, memory.at<Index>(chosen) + row * route.top_k);
                      }
                    },
                .scratch_floats = 2 * experts});
-  planner.add({.kind = "group by expert",
-               .reads = {chosen},
-               .writes = {routing.slots, routing.starts},
-               .run = [=, slots = Place(routing.slots), starts = Place(routing.starts)](const Frame& frame, Index) {
-                 const Index* const expert = indices(frame, chosen);
-                 Index* const ends = indices(frame, starts);
-                 std::fill_n(ends, experts + 1, 0);
-                 for (Index slot = 0; slot < count; ++slot) ++ends[expert[slot]];
-                 std::partial_sum(ends, ends + experts + 1, ends);
-                 for (Index slot = count; slot-- > 0;) indices(frame, slots)[--ends[expert[slot]]] = slot;
-               }});
+  planner.add(
+      {.kind = "group by expert",
+       .reads = {chosen},
+       .writes = {routing.slots, routing.starts},
+       .run = [=, slots = Place(routing.slots), starts = Place(routing.starts)](const TaskMemory& memory, Index) {
+         const Index* const expert = memory.at<Index>(chosen);
+         Index* const ends = memory.at<Index>(starts);
+         std::fill_n(ends, experts + 1, 0);
+         for (Index slot = 0; slot < count; ++slot) ++ends[expert[slot]];
+         std::partial_sum(ends, ends + experts + 1, ends);
+         // Filling each expert's list from its end leaves `ends` holding the starts.
+         for (Index slot = count - 1; slot >= 0; --slot) {
+           --ends[expert[slot]];
+           *memory.at<Index>(slots, ends[expert[slot]]) = slot;
+         }
+       }});
   return routing;
 }
 
 /// One layer of every expert. A task takes the slots of one expert through one panel of its weights.
-struct Experts {
-  struct Packed {
-    const float* weights;
-    const float* bias;
-  };
+struct ExpertProducts {
   const kernels::Kernels* kernels;
-  std::vector<Packed> packed;
+  std::vector<ExpertLayer> layers;
   Panels matrix;
   std::vector<Line> columns;
   Index slots_per_row;
   Place in, factor, out, slots, starts;
 
-  void operator()(const Frame& frame, Index task) const {
+  void operator()(const TaskMemory& memory, Index task) const {
     const Index expert = task / matrix.count();
     const Index panel = task % matrix.count();
     const Index first_column = panel * matrix.vectors;
     const Index panel_floats = matrix.depth * matrix.width;
     const kernels::Tap sum{0, 0, matrix.depth};
+    const float* const weights = layers[expert].filter->weights;
+    const float* const next_panel = weights + (panel + 1) * panel_floats;
     std::array<Line, 96> rows;
-    kernels::Product product{.vectors = {packed[expert].weights, &columns[first_column],
+    kernels::Product product{.vectors = {weights, &columns[first_column],
                                          std::min(matrix.vectors, std::ssize(columns) - first_column), matrix.width},
                              .panel_width = matrix.vectors,
                              .taps = &sum,
                              .tap_count = 1,
-                             .out = frame.at(out),
+                             .out = memory.at(out),
                              .start = kernels::Product::ColumnBias,
-                             .bias = packed[expert].bias + panel * matrix.width,
-                             .epilogue = {frame.at(factor), true},
-                             .upcoming = packed[expert].weights + (panel + 1) * panel_floats,
-                             .upcoming_count = panel_floats};
-    const Index end = indices(frame, starts)[expert + 1];
-    for (Index first = indices(frame, starts)[expert]; first < end; first += std::ssize(rows)) {
+                             .bias = layers[expert].bias + panel * matrix.width,
+                             .epilogue = {memory.at(factor), true},
+                             .prefetch = {next_panel, next_panel + panel_floats}};
+    const Index end = memory.at<Index>(starts)[expert + 1];
+    for (Index first = memory.at<Index>(starts)[expert]; first < end; first += std::ssize(rows)) {
       const Index count = std::min(std::ssize(rows), end - first);
       for (Index i = 0; i < count; ++i) {
-        const Index slot = indices(frame, slots)[first + i];
+        const Index slot = memory.at<Index>(slots)[first + i];
         rows[i] = {slot / slots_per_row * matrix.depth, slot * matrix.outputs};
       }
-      product.scalars = {frame.at(in), rows.data(), count, 1};
-      product.upcoming_step = prefetch_step(*kernels, matrix.vectors, count);
+      product.scalars = {memory.at(in), rows.data(), count, 1};
+      product.prefetch.step = prefetch_step(*kernels, matrix.vectors, count);
       kernels->product(product);
     }
   }
 };
 
 /// For each slot, its expert's layer on row slot / `slots_per_row` of x, times the same element of any `factor`.
-View emit_experts(Planner& planner, const Routing& routing, const std::function<Filter(Index)>& filter_of,
-                  const View& x, Index slots_per_row, const View& factor) {
-  const Index experts = routing.starts.shape[0] - 1;
-  std::vector<Experts::Packed> packed;
-  std::optional<Panels> shape;
-  for (Index expert = 0; expert < experts; ++expert) {
-    const Filter filter = filter_of(expert);
-    shape.emplace(planner.kernels(), filter.weight.shape[2], filter.weight.shape[1]);
-    packed.push_back({pack_filter(planner, filter, *shape), pack_bias(planner, filter)});
-  }
-  const Panels matrix = shape.value();
+View emit_experts(Planner& planner, const Routing& routing, const std::vector<ExpertLayer>& layers, const View& x,
+                  Index slots_per_row, const View& factor) {
+  const Panels& matrix = layers[0].filter->matrix;
   View out = planner.allocate({routing.slots.shape[0], matrix.outputs});
   planner.add({.kind = "experts",
                .reads = {x, factor, routing.slots, routing.starts},
                .writes = {out},
-               .tasks = experts * matrix.count(),
-               .run = Experts{&planner.kernels(), packed, matrix, matrix.as_columns(), slots_per_row, x, factor, out,
-                              routing.slots, routing.starts},
+               .tasks = std::ssize(layers) * matrix.count(),
+               .run = ExpertProducts{.kernels = &planner.kernels(),
+                                     .layers = layers,
+                                     .matrix = matrix,
+                                     .columns = matrix.as_columns(),
+                                     .slots_per_row = slots_per_row,
+                                     .in = x,
+                                     .factor = factor,
+                                     .out = out,
+                                     .slots = routing.slots,
+                                     .starts = routing.starts},
                .multiplies = true});
   return out;
 }
 
 }  // namespace
 
-View emit_route(Planner& planner, const prim::Route& route, const View& x, const View& logits,
-                const std::function<Tensor(size_t)>& weight) {
+View emit_route(Planner& planner, const prim::Route& route, const View& x, const View& logits, const Experts& experts) {
+  using enum ExpertLayer::Role;
   const View rows = planner.dense(x);
   const Routing routing = emit_routing(planner, route, planner.dense(logits));
-  enum Role : std::uint8_t { Up, Down, Gate };
-  const auto layer = [&](Role role, const View& in, const View& factor) {
-    const auto filter_of = [&](Index expert) {
-      const size_t operand = 2 + (expert * (route.gated ? 3 : 2) + role) * (route.biased ? 2 : 1);
-      const Tensor matrix = weight(operand);
-      Filter filter{
-          seen_through(matrix, layout_of(matrix).reshaped({1, matrix.shape[0], matrix.shape[1], 1, 1}).value())};
-      if (route.biased) filter.bias = to_floats(weight(operand + 1));
-      return filter;
-    };
-    return emit_experts(planner, routing, filter_of, in, role == Down ? 1 : route.top_k, factor);
+  const auto layer = [&](ExpertLayer::Role role, const View& in, const View& factor) {
+    return emit_experts(planner, routing, experts[role], in, role == Down ? 1 : route.top_k, factor);
   };
   View hidden = Chain(layer(route.gated ? Gate : Up, rows, {})).then(route.activation).emit(planner);
   if (route.gated) hidden = layer(Up, rows, hidden);

@@ -26,22 +26,32 @@ View emit_scan(Planner& planner, const std::vector<View>& operands) {
   const Sweep sweep(loops, {{}, 1}, {{shape[kFeature], {0, 0, 1, 0, 0, 1}}, widest},
                     8 * kTaskCycles / (depth * shape[kPosition]));
   const std::vector<Place> places(views.begin(), views.end());
-  planner.add(
-      {.kind = "scan",
-       .reads = {places.begin(), places.end() - 1},
-       .writes = {places.back()},
-       .tasks = sweep.tasks(),
-       .run =
-           [=, &kernels = planner.kernels(), positions = shape[kPosition],
-            decay_step = views[kDecay].shape[kFeature] > 1 ? 1 : 0](const Frame& frame, Index task) {
-             sweep.run(task, [&](const Offsets& at, Index, Index length) {
-               const auto of = [&](size_t i) { return kernels::Scan::Sequence{frame.at(places[i], at[i]), steps[i]}; };
-               kernels.scan({of(kQ), of(kK), of(kV), of(kDecay), of(kBeta), decay_step,
-                             frame.at(places[kOut]) + at[kOut], steps[kOut], positions, depth, length, frame.scratch});
-             });
-           },
-       .scratch_floats = depth * widest,
-       .multiplies = true});
+  const kernels::Scan geometry{.decay_step = views[kDecay].shape[kFeature] > 1 ? 1 : 0,
+                               .out_stride = steps[kOut],
+                               .positions = shape[kPosition],
+                               .depth = depth};
+  Step step{.kind = "scan",
+            .reads = {places.begin(), places.end() - 1},
+            .writes = {places.back()},
+            .tasks = sweep.tasks(),
+            .scratch_floats = depth * widest,
+            .multiplies = true};
+  step.run = [sweep, places, steps, geometry, &kernels = planner.kernels()](const TaskMemory& memory, Index task) {
+    sweep.run(task, [&](const Offsets& at, Index, Index length) {
+      const auto sequence = [&](size_t i) { return kernels::Scan::Sequence{memory.at(places[i], at[i]), steps[i]}; };
+      kernels::Scan scan = geometry;
+      scan.q = sequence(kQ);
+      scan.k = sequence(kK);
+      scan.v = sequence(kV);
+      scan.decay = sequence(kDecay);
+      scan.beta = sequence(kBeta);
+      scan.out = memory.at(places[kOut], at[kOut]);
+      scan.length = length;
+      scan.state = memory.scratch;
+      kernels.scan(scan);
+    });
+  };
+  planner.add(std::move(step));
   return views.back();
 }
 

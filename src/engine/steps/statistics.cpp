@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <utility>
 
 #include "engine/sweep.h"
 
@@ -12,7 +11,7 @@ namespace {
 using Kind = kernels::Reduce::Kind;
 using Axes = std::vector<int>;
 
-struct Result {
+struct Statistic {
   View value;
   std::vector<View> variances;  // Of Moments: terms to add up.
 };
@@ -42,12 +41,13 @@ Axes longest_run(const View& x, const Axes& axes) {
 }
 
 /// One pass of the kernel. `x` has its innermost axis in the lanes.
-Result reduce_run(Planner& planner, Kind kind, const View& x, const Axes& run, bool averages) {
+Statistic reduce_run(Planner& planner, Kind kind, const View& x, const Axes& run, bool averages) {
   Shape shape = x.shape;
   for (const int axis : run) shape[axis] = 1;
   const Order order = x.order();
-  Result out{planner.allocate(shape, order)};
-  const View second = kind == Kind::Moments ? out.variances.emplace_back(planner.allocate(shape, order)) : out.value;
+  Statistic out{planner.allocate(shape, order)};
+  if (kind == Kind::Moments) out.variances.push_back(planner.allocate(shape, order));
+  const View second = kind == Kind::Moments ? out.variances[0] : out.value;
 
   enum : std::uint8_t { kIn, kOut };
   std::vector<Loop> loops = merge_loops({x, out.value.broadcast(x.shape)}, order);
@@ -64,23 +64,30 @@ Result reduce_run(Planner& planner, Kind kind, const View& x, const Axes& run, b
                .writes = {out.value, second},
                .tasks = sweep.tasks(),
                .run = [=, &kernels = planner.kernels(), in = Place(x), value = Place(out.value),
-                       variance = Place(second)](const Frame& frame, Index task) {
+                       variance = Place(second)](const TaskMemory& memory, Index task) {
                  sweep.run(task, [&](const Offsets& at, Index terms, Index results) {
-                   kernels.reduce({kind, along_rows, frame.at(in) + at[kIn], (along_rows ? kept : reduced).strides[kIn],
-                                   along_rows ? results : terms, along_rows ? terms : results, scale,
-                                   frame.at(value) + at[kOut], frame.at(variance) + at[kOut], kept.strides[kOut]});
+                   kernels.reduce({.kind = kind,
+                                   .along_rows = along_rows,
+                                   .in = memory.at(in, at[kIn]),
+                                   .in_stride = (along_rows ? kept : reduced).strides[kIn],
+                                   .rows = along_rows ? results : terms,
+                                   .length = along_rows ? terms : results,
+                                   .scale = scale,
+                                   .out = memory.at(value, at[kOut]),
+                                   .variance = memory.at(variance, at[kOut]),
+                                   .out_stride = kept.strides[kOut]});
                  });
                }});
   return out;
 }
 
 /// Axes that one loop cannot walk take a pass each, the longest first.
-Result reduce(Planner& planner, Kind kind, View x, const Axes& axes, bool averages) {
+Statistic reduce(Planner& planner, Kind kind, View x, const Axes& axes, bool averages) {
   const std::vector<Loop> loops = merge_loops({x}, x.order());
   if (!loops.empty() && loops.back().strides[0] != 1) x = planner.copied(x, x.order());
-  Result first = reduce_run(planner, kind, x, longest_run(x, axes), averages);
+  Statistic first = reduce_run(planner, kind, x, longest_run(x, axes), averages);
   if (longest_run(first.value, axes).empty()) return first;
-  Result rest = reduce(planner, kind == Kind::Squares ? Kind::Sum : kind, first.value, axes, averages);
+  Statistic rest = reduce(planner, kind == Kind::Squares ? Kind::Sum : kind, first.value, axes, averages);
   if (kind == Kind::Moments) {  // The variance of the means, plus the mean of the variances.
     rest.variances.push_back(reduce(planner, Kind::Sum, first.variances[0], axes, true).value);
   }
@@ -89,7 +96,8 @@ Result reduce(Planner& planner, Kind kind, View x, const Axes& axes, bool averag
 
 View emit_argmax(Planner& planner, const View& ids, int axis) {
   Shape shape = ids.shape;
-  const Index extent = std::exchange(shape[axis], 1);
+  const Index extent = shape[axis];
+  shape[axis] = 1;
   const Index step = ids.strides[axis];
   const Index count = element_count(shape);
   const Index share = even_share(count, kTaskCycles / extent);
@@ -98,16 +106,14 @@ View emit_argmax(Planner& planner, const View& ids, int axis) {
                .reads = {ids},
                .writes = {out},
                .tasks = ceil_div(count, share),
-               .run = [=, in = Place(ids), to = Place(out)](const Frame& frame, Index task) {
+               .run = [=, in = Place(ids), to = Place(out)](const TaskMemory& memory, Index task) {
                  for (Index i = task * share; i < std::min(count, (task + 1) * share); ++i) {
-                   const Index* const line =
-                       reinterpret_cast<const Index*>(frame.at(in)) + i / step * step * extent + i % step;
+                   const Index* const line = memory.at<Index>(in, i / step * step * extent + i % step);
                    Index best = 0;
-                   Index top = *line;
                    for (Index j = 1; j < extent; ++j) {
-                     if (line[j * step] > top) top = line[(best = j) * step];
+                     if (line[j * step] > line[best * step]) best = j;
                    }
-                   reinterpret_cast<Index*>(frame.at(to))[i] = best;
+                   *memory.at<Index>(to, i) = best;
                  }
                }});
   return out;
@@ -129,7 +135,7 @@ View per_channel(Planner& planner, const View& statistic, const View& x, int axi
 }  // namespace
 
 View emit_reduce(Planner& planner, const prim::Reduce& how, const View& x) {
-  if (how.kind == prim::Reduce::ArgMax) return emit_argmax(planner, x, how.axes[0]);
+  if (how.kind == prim::Reduce::ArgMax) return emit_argmax(planner, planner.dense(x), how.axes[0]);
   const Kind kind = how.kind == prim::Reduce::Max ? Kind::Max : Kind::Sum;
   return reduce(planner, kind, x, how.axes, how.kind == prim::Reduce::Mean).value;
 }
@@ -156,7 +162,7 @@ Chain emit_normalize(Planner& planner, const prim::Normalize& normalize, const V
 
   switch (normalize.kind) {
     case prim::Normalize::Standard: {
-      const Result moments = measure(Kind::Moments, x, true);
+      const Statistic moments = measure(Kind::Moments, x, true);
       const View mean = spread(moments.value);
       return Chain(x).then(Function::Subtract, mean).then(Function::Multiply, inverse_root(moments.variances));
     }

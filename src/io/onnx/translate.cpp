@@ -67,6 +67,16 @@ Name rule(const Step& step, const prim::Concat& concat) {
   return step.add("Concat", parts, {{"axis", Index{concat.axis}}});
 }
 
+Name rule(const Step& step, const prim::Pad& pad) {
+  constexpr std::array kModes{"constant", "reflect", "edge"};
+  Shape amounts = pad.before;
+  for (size_t axis = 0; axis < pad.before.size(); ++axis) {
+    amounts.push_back(step.type().shape[axis] - step.operand(0).shape[axis] - pad.before[axis]);
+  }
+  return step.add("Pad", {step.in[0], step.graph.integers(amounts), step.graph.scalar(pad.value)},
+                  {{"mode", kModes[pad.mode]}});
+}
+
 std::string_view joining_operator(Function function) {
   switch (function) {
     case Function::Add: return "Add";

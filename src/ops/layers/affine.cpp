@@ -18,28 +18,6 @@ Value inverse_spectral_norm(Builder& b, Value weight, int output_axis) {
   return b.scalar(1, b.dtype()) / sigma;
 }
 
-bool is_all_zeros(const Program& program, ValueId value) {
-  const Instruction& view = program.instructions[value];
-  if (!std::holds_alternative<prim::Broadcast>(view.primitive)) return false;
-  const Instruction& source = program.instructions[view.operands[0]];
-  const auto* literal = std::get_if<prim::Literal>(&source.primitive);
-  return literal != nullptr && source.type.shape.empty() && literal->element(0) == 0;
-}
-
-/// Moves zeros that were joined around `x` into the convolution's own padding, which costs no copy.
-Value absorb_padding(Value x, prim::Conv& conv) {
-  const Program& program = x.builder->program();
-  while (const auto* concat = std::get_if<prim::Concat>(&program.instructions[x.id].primitive)) {
-    const std::vector<ValueId>& parts = program.instructions[x.id].operands;
-    const std::size_t before = is_all_zeros(program, parts.front()) ? 1 : 0;
-    const std::size_t after = is_all_zeros(program, parts.back()) ? 1 : 0;
-    if (concat->axis < 2 || parts.size() != before + 1 + after) break;
-    if (before != 0) conv.padding[concat->axis + 2 - x.rank()] += program.type(parts.front()).shape[concat->axis];
-    x.id = parts[before];
-  }
-  return x;
-}
-
 }  // namespace
 
 Affine declare_affine(Builder& b, std::string_view name, const Shape& shape, const WeightStyle& style, int output_axis,
@@ -66,14 +44,13 @@ Value linear(Builder& b, std::string_view name, Value x, Index width, const Weig
   return affine.bias ? x + affine.bias : x;
 }
 
-Value convolution(Builder& b, std::string_view name, Value x, prim::Conv conv, const Shape& kernel, const Shape& result,
-                  const WeightStyle& style) {
+Value convolution(Builder& b, std::string_view name, Value x, const prim::Conv& conv, const Shape& kernel,
+                  const Shape& result, const WeightStyle& style) {
   Shape shape = kernel;
   shape.insert(shape.begin(), (conv.transposed ? result[1] : x.extent(1)) / conv.groups);
   shape.insert(shape.begin(), conv.transposed ? x.extent(1) : result[1]);
   const Affine affine =
       declare_affine(b, name, shape, style, conv.transposed ? 1 : 0, conv.transposed ? conv.groups : 1);
-  if (!conv.transposed) x = absorb_padding(x, conv);
   x = b.conv(conv, x, affine.weight, {result.begin() + 2, result.end()});
   if (affine.gain) x = x * affine.gain;
   return affine.bias ? x + per_channel(affine.bias, x) : x;

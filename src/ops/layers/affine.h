@@ -29,8 +29,8 @@ Affine declare_affine(Builder& b, std::string_view name, const Shape& shape, con
 Value linear(Builder& b, std::string_view name, Value x, Index width, const WeightStyle& style = {});
 
 /// The result's channels and size are those of `result`. A 1-D `kernel` has one extent.
-Value convolution(Builder& b, std::string_view name, Value x, prim::Conv conv, const Shape& kernel, const Shape& result,
-                  const WeightStyle& style);
+Value convolution(Builder& b, std::string_view name, Value x, const prim::Conv& conv, const Shape& kernel,
+                  const Shape& result, const WeightStyle& style);
 /// A square convolution that pads by half its kernel.
 Value padded_convolution(Builder& b, std::string_view name, Value x, Index channels, Index kernel, Index stride,
                          bool bias);
