@@ -196,12 +196,14 @@ std::vector<CommandDef> define_commands() {
        init_command},
       {"export",
        "SCRIPT -o FILE",
-       "Write a network as ONNX, or its weights as safetensors",
-       "An .onnx file holds the network and its weights, with a dynamic batch. A .safetensors file holds the bound "
+       "Write a network as ONNX or HNDL, or its weights as safetensors",
+       "An .onnx file holds the network and its weights, with a dynamic batch. A .hndl file holds the script as HNDL "
+       "reads it, for training in PyTorch, and comes with a .json of its ports. A .safetensors file holds the bound "
        "weights under HNDL's keys.",
        Operands::Script,
        gather({kText, kPorts, kWeights, kSeed, formats("text|json")}),
        {{"Take a network to another runtime", "netc export samples/digits.net -o digits.onnx"},
+        {"Take it to PyTorch, to train it", "netc export samples/digits.net -o digits.hndl"},
         {"Store its weights at half precision", "netc export samples/digits.net --dtype float16 -o half.safetensors"}},
        export_command},
       {"completion",

@@ -1,9 +1,11 @@
 // `export`, and `init`, which is an export of fresh weights.
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
 #include "cli/overwrites.h"
+#include "hndl/writer.h"
 #include "io/onnx/model_file.h"
 #include "io/onnx/translate.h"
 #include "io/weights/binding.h"
@@ -39,6 +41,45 @@ void write_weights(const std::string& path, const Model& model, const WeightLoad
   file.commit();
 }
 
+/// The script and its sidecar. It needs no weights, unless they settle a width.
+std::vector<std::string> write_hndl(const std::string& path, Model& model, const Options& options) {
+  const std::vector<std::string> paths{path, std::filesystem::path(path).replace_extension(".json")};
+  if (!options.load.weights.empty()) model.weights_file();  // So that it counts as read.
+  reject_overwrites(paths, *options.files_read);
+  hndl::Files files;
+  try {
+    files = hndl::write(*model.script(), model.graph());
+  } catch (const Failure& failure) {
+    throw ScriptFailure(failure.diagnostics, model.script());
+  }
+  OutputFile script(paths[0]);
+  OutputFile sidecar(paths[1]);
+  script.write(files.script);
+  sidecar.write(files.sidecar);
+  script.close();
+  sidecar.close();
+  script.commit();
+  sidecar.commit();
+  return paths;
+}
+
+std::vector<std::string> write_with_weights(const std::string& path, Model& model, const Options& options) {
+  const bool is_onnx = extension_of(path) == ".onnx";
+  const WeightLoader weights = model.load_weights();
+  reject_overwrites(is_onnx ? std::vector{path, onnx::data_path(path)} : std::vector{path}, *options.files_read);
+  try {
+    if (is_onnx) {
+      return onnx::write_model(onnx::translate(model.program(), weights), path,
+                               [&] { model.check_weights_unchanged(); });
+    }
+    write_weights(path, model, weights);
+    return {path};
+  } catch (const Failure&) {
+    model.check_weights_unchanged();  // Writing from a mapped file that has been cut short fails as a bad address.
+    throw;
+  }
+}
+
 std::string files_json(const std::vector<std::string>& paths, const Network& network) {
   Json document;
   document["files"] = paths;
@@ -70,24 +111,12 @@ int export_command(const Options& options, Console& console) {
   const auto [network, files] = options.scripts[0].load_with_files(options.load);
   Model& model = Internals::model_of(network);
   const std::string path = only_destination(files, options, "model.onnx");
-  const bool is_onnx = extension_of(path) == ".onnx";
-  if (!is_onnx && extension_of(path) != ".safetensors") {
-    fail(Code::Usage, "export writes an .onnx or a .safetensors file, so not {}", path);
+  const std::string extension = extension_of(path);
+  if (!is_one_of(extension, ".onnx .hndl .safetensors")) {
+    fail(Code::Usage, "export writes an .onnx, a .hndl or a .safetensors file, so not {}", path);
   }
-  const WeightLoader weights = model.load_weights();
-  std::vector<std::string> written{path};
-  reject_overwrites(is_onnx ? std::vector{path, onnx::data_path(path)} : written, *options.files_read);
-  try {
-    if (is_onnx) {
-      written =
-          onnx::write_model(onnx::translate(model.program(), weights), path, [&] { model.check_weights_unchanged(); });
-    } else {
-      write_weights(path, model, weights);
-    }
-  } catch (const Failure&) {
-    model.check_weights_unchanged();  // Writing from a mapped file that has been cut short fails as a bad address.
-    throw;
-  }
+  const auto written =
+      extension == ".hndl" ? write_hndl(path, model, options) : write_with_weights(path, model, options);
   if (options.format == Format::Json) console.print(files_json(written, network));
   return 0;
 }

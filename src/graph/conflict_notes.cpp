@@ -29,7 +29,7 @@ Note source_note(const Claim& claim, int node, const Facts& facts) {
   const Node& maker = facts.graph.nodes[origin.node];
   if (origin.argument >= 0) {
     const std::string_view argument = maker.op->args[origin.argument].name;
-    if (std::ranges::count(facts.draft.nodes[origin.node].from_weights, origin.argument) > 0) {
+    if (std::ranges::count(facts.graph.nodes[origin.node].from_weights, origin.argument) > 0) {
       return {formatted("{} comes from the stored weights of {}", value, code_quote(maker.name))};
     }
     if (const Span span = facts.draft.nodes[origin.node].argument_spans[origin.argument]; span.line > 0) {

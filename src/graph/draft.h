@@ -43,7 +43,6 @@ struct NodeDraft {
   const Signature* signature = nullptr;
   int frame = -1;
   std::vector<Span> argument_spans;  ///< Where the call gives each of op->args, if it does.
-  std::vector<int> from_weights;     ///< The arguments that stored weights settled.
   std::string_view variable;         ///< The first that was assigned one of its results.
   std::vector<InitSetting> init;
   std::vector<const Expr*> trainable;

@@ -322,6 +322,9 @@ class Expander {
     Node node{.op = &op, .span = expr.span};
     NodeDraft extras{&signature, frame_};
     const std::optional<Given> name = take_keyword(given, "name");
+    for (const Given& each : given) {
+      if (each.value.kind == Operand::Literal) node.literals.push_back({each.written->key, each.value.literal});
+    }
     bind_settings(given, node, extras);
     const bool reads_current = bind_inputs(given, current_, signature, node);
     const std::span<const Statement> chain = std::exchange(assigned_chain_, {});

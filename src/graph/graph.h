@@ -37,6 +37,14 @@ struct Link {
   TensorId tensor;
 };
 
+struct Expr;
+
+/// An argument as a call gives it. Both fields point into the script's syntax tree.
+struct Literal {
+  std::string_view keyword;  ///< Empty if it goes by position.
+  const Expr* value;
+};
+
 struct Node {
   std::string name;
   bool named = false;  ///< By the script, with `name=`.
@@ -48,6 +56,8 @@ struct Node {
   Span span;              ///< Of the call.
   std::string init_text;  ///< `init` and `trainable` in one spelling, for comparing. Empty if the call has none.
   std::string trainable_text;
+  std::vector<Literal> literals;  ///< What the call is given besides tensors and its name, in its order.
+  std::vector<int> from_weights;  ///< The arguments that stored weights settled.
 
   bool lowered = false;  ///< If not, what follows is unknown.
   Costs costs;

@@ -134,7 +134,7 @@ class Solver {
         if (!is_open(at.values[argument])) continue;
         const std::optional<Index> value = stored_value(draft_, node, at.op->args[argument]);
         if (!value) continue;
-        draft_.nodes[node].from_weights.push_back(argument);
+        draft_.graph.nodes[node].from_weights.push_back(argument);
         facts_.settle(node, argument, *value);
         propagate();
       }

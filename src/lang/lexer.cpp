@@ -15,22 +15,6 @@ constexpr std::string_view kBlanks = " \t\f";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// The indentation that all lines share, other than blank ones.
-std::size_t margin_of(std::string_view text) {
-  std::optional<std::string_view> margin;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find('\n', start), text.size());
-    const std::string_view line = text.substr(start, end - start);
-    if (const std::size_t width = line.find_first_not_of(" \t"); width != std::string_view::npos) {
-      const std::string_view indentation = line.substr(0, width);
-      if (!margin) margin = indentation;
-      margin = margin->substr(0, std::ranges::mismatch(*margin, indentation).in1 - margin->begin());
-    }
-    start = end + 1;
-  }
-  return margin ? margin->size() : 0;
-}
-
 /// Word processors, web pages and input methods put these where ASCII was meant.
 std::string stray_character(char32_t code, std::string_view spelling) {
   const auto among = [&](std::u32string_view set) { return set.find(code) != std::u32string_view::npos; };
@@ -234,6 +218,21 @@ void drop_bracketed_lines(std::vector<Token>& tokens, const std::vector<int>& de
 }
 
 }  // namespace
+
+std::size_t margin_of(std::string_view text) {
+  std::optional<std::string_view> margin;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find('\n', start), text.size());
+    const std::string_view line = text.substr(start, end - start);
+    if (const std::size_t width = line.find_first_not_of(" \t"); width != std::string_view::npos) {
+      const std::string_view indentation = line.substr(0, width);
+      if (!margin) margin = indentation;
+      margin = margin->substr(0, std::ranges::mismatch(*margin, indentation).in1 - margin->begin());
+    }
+    start = end + 1;
+  }
+  return margin ? margin->size() : 0;
+}
 
 Tokens tokenize(std::string_view text, SyntaxTree& tree) {
   Tokens result = Lexer(text, tree).run();

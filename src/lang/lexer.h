@@ -41,6 +41,9 @@ struct Tokens {
 /// `text` is as in Script. Throws only past the limit on nested brackets.
 Tokens tokenize(std::string_view text, SyntaxTree& tree);
 
+/// The indentation that all lines share, other than blank ones.
+std::size_t margin_of(std::string_view text);
+
 /// Whether Python reserves the word.
 bool is_keyword(std::string_view word);
 

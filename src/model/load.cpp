@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "hndl/writer.h"
 #include "io/input_file.h"
 #include "io/weights/companions.h"
 #include "model/sidecar.h"
@@ -50,9 +51,15 @@ Script load_script(const ModelRequest& request) {
                      full_catalogue());
 }
 
+/// Exporting m.net as m.hndl leaves an m.json, whose fixed shapes must not bind m.net from then on.
+std::optional<std::string> sidecar_path(const ModelRequest& request) {
+  const auto exported = file_beside(request, ".hndl");
+  return exported && hndl::is_export(*exported) ? std::nullopt : file_beside(request, ".json");
+}
+
 SettledPorts settle_all_ports(const ModelRequest& request, const std::shared_ptr<const Script>& script) {
   try {
-    const auto sidecar = file_beside(request, ".json");
+    const auto sidecar = sidecar_path(request);
     const PortOptions layers[] = {
         sidecar ? parse_sidecar(*sidecar, read_bytes(*sidecar, kMaxPlanBytes)) : PortOptions{}, parse_contract(*script),
         request.ports};

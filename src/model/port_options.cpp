@@ -20,7 +20,7 @@ bool is_name(std::string_view text) {
 bool is_file(Side side, std::string_view value) {
   const std::string extension = extension_of(value);
   return is_stream(value) || extension == ".npy" || extension == ".npz" ||
-         (side == Side::Output && (extension == ".safetensors" || extension == ".onnx"));
+         (side == Side::Output && is_one_of(extension, ".safetensors .onnx .hndl"));
 }
 
 [[noreturn]] void reject_port(Side side, std::string_view text, std::string_view reason) {

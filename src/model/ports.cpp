@@ -14,7 +14,7 @@ std::string_view name_of(const PortDecl& port, Side side) {
 }
 
 /// Whether such a file can hold several ports.
-bool holds_many(std::string_view path) { return is_one_of(extension_of(path), ".npz .safetensors .onnx"); }
+bool holds_many(std::string_view path) { return is_one_of(extension_of(path), ".npz .safetensors .onnx .hndl"); }
 
 /// One that serves every port, and so declares none.
 bool is_shared_file(const PortDecl& flag) { return flag.name.empty() && holds_many(flag.file); }

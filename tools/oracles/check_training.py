@@ -76,16 +76,10 @@ def losses(model: Any, ports: dict[str, Any]) -> list[float]:
 
 def check(netc: str, script: Path, folder: Path) -> bool:
     summary = json.loads(subprocess.check_output([netc, "summarize", script, "--format", "json"]))
-    subprocess.check_output([netc, "init", script, "--seed", "1", "-o", folder / "fresh.safetensors"])
-    outputs = {name: tuple(port["shape"]) for name, port in summary["outputs"].items()}
-    model = hndl.torch.network(
-        script.read_text().replace(" / ", "; "),  # HNDL has only the second separator.
-        input_shape={name: tuple(port["shape"]) for name, port in summary["inputs"].items()},
-        input_dtype={name: port["dtype"] for name, port in summary["inputs"].items()},
-        output_shape=outputs.get("output", outputs),
-        device="cpu",
-        initialization_seed=1,
-    )
+    subprocess.check_output([netc, "init", script, "--seed", "1", "--force", "-o", folder / "fresh.safetensors"])
+    subprocess.check_output([netc, "export", script, "-o", folder / "m.hndl"])
+    ports = json.loads((folder / "m.json").read_text())
+    model = hndl.torch.network_file(folder / "m.hndl", **ports, device="cpu", initialization_seed=1)
     fresh = load_file(folder / "fresh.safetensors")
     problems = list(moment_differences(fresh, model.state_dict()))
     model.load_state_dict(fresh, strict=True)
