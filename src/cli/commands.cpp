@@ -197,7 +197,8 @@ std::vector<CommandDef> define_commands() {
       {"export",
        "SCRIPT -o FILE",
        "Write a network as ONNX or HNDL, or its weights as safetensors",
-       "An .onnx file holds the network and its weights, with a dynamic batch. A .hndl file holds the script as HNDL "
+       "An .onnx file holds the network and its weights, with the batch and any named sizes dynamic. A .hndl file "
+       "holds the script as HNDL "
        "reads it, for training in PyTorch, and comes with a .json of its ports. A .safetensors file holds the bound "
        "weights under HNDL's keys.",
        Operands::Script,

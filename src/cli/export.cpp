@@ -1,5 +1,6 @@
 // `export`, and `init`, which is an export of fresh weights.
 
+#include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -8,6 +9,7 @@
 #include "hndl/writer.h"
 #include "io/onnx/model_file.h"
 #include "io/onnx/translate.h"
+#include "io/onnx/trials.h"
 #include "io/weights/binding.h"
 #include "io/weights/safetensors.h"
 #include "library/internals.h"
@@ -41,51 +43,117 @@ void write_weights(const std::string& path, const Model& model, const WeightLoad
   file.commit();
 }
 
+struct Written {
+  std::vector<std::string> files;
+  std::map<char, std::string> fixed;  ///< The named sizes that the files hold one value of, each with the reason.
+};
+
+/// The inputs', in the order of their letters.
+std::vector<onnx::NamedSize> named_sizes(const Contract& contract) {
+  std::vector<onnx::NamedSize> sizes;
+  for (int input = 0; input < std::ssize(contract.inputs); ++input) {
+    for (const auto& [axis, letter] : contract.inputs[input].letters) {
+      if (axis == 0) continue;
+      auto size = std::ranges::lower_bound(sizes, letter, {}, &onnx::NamedSize::letter);
+      if (size == sizes.end() || size->letter != letter) {
+        size = sizes.insert(size, {letter, contract.inputs[input].shape[axis]});
+      }
+      size->places.emplace_back(input, axis);
+    }
+  }
+  return sizes;
+}
+
+/// See onnx::Lower.
+Program program_at(Model& model, char letter, Index value) {
+  Contract contract = model.contract();
+  contract.for_any_size = true;
+  for (auto* side : {&contract.inputs, &contract.outputs}) {
+    for (PortDecl& port : *side) {
+      for (const auto& [axis, name] : port.letters) {
+        if (axis > 0 && name == letter) port.shape[axis] = value;
+      }
+    }
+  }
+  const Graph& declared = model.graph();
+  if (!declared.symbolic_batch) fix_batch(contract, declared.tensors[declared.inputs[0].tensor].shape[0]);
+  Graph graph = model.resolve_with(std::move(contract));
+  if (!graph.ok()) throw Failure(graph.diagnostics);
+  return std::move(graph.program);
+}
+
+Written export_onnx(const std::string& path, Model& model, const Options& options) {
+  const WeightLoader weights = model.load_weights();
+  reject_overwrites(std::vector{path, onnx::data_path(path)}, *options.files_read);
+  const auto write = [&](const Program& program, onnx::Formulas formulas) {
+    return onnx::write_model(onnx::translate(program, std::move(formulas), weights), path,
+                             [&] { model.check_weights_unchanged(); });
+  };
+  const std::vector<onnx::NamedSize> sizes = named_sizes(model.contract());
+  if (sizes.empty()) return {write(model.program(), onnx::fixed_formulas(model.program()))};
+  onnx::FlexibleProgram flexible =
+      onnx::open_sizes(sizes, [&](char letter, Index value) { return program_at(model, letter, value); });
+  return {write(flexible.program, std::move(flexible.formulas)), flexible.fixed};
+}
+
 /// The script and its sidecar. It needs no weights, unless they settle a width.
-std::vector<std::string> write_hndl(const std::string& path, Model& model, const Options& options) {
-  const std::vector<std::string> paths{path, std::filesystem::path(path).replace_extension(".json")};
+Written export_hndl(const std::string& path, Model& model, const Options& options) {
+  Written written{{path, std::filesystem::path(path).replace_extension(".json")}};
   if (!options.load.weights.empty()) model.weights_file();  // So that it counts as read.
-  reject_overwrites(paths, *options.files_read);
-  hndl::Files files;
+  reject_overwrites(written.files, *options.files_read);
+  hndl::Files texts;
   try {
-    files = hndl::write(*model.script(), model.graph());
+    texts = hndl::write(*model.script(), model.graph());
   } catch (const Failure& failure) {
     throw ScriptFailure(failure.diagnostics, model.script());
   }
-  OutputFile script(paths[0]);
-  OutputFile sidecar(paths[1]);
-  script.write(files.script);
-  sidecar.write(files.sidecar);
+  OutputFile script(written.files[0]);
+  OutputFile sidecar(written.files[1]);
+  script.write(texts.script);
+  sidecar.write(texts.sidecar);
   script.close();
   sidecar.close();
   script.commit();
   sidecar.commit();
-  return paths;
+  for (const onnx::NamedSize& size : named_sizes(model.contract()))
+    written.fixed[size.letter] = "HNDL has no named sizes";
+  return written;
 }
 
-std::vector<std::string> write_with_weights(const std::string& path, Model& model, const Options& options) {
-  const bool is_onnx = extension_of(path) == ".onnx";
+Written export_weights(const std::string& path, Model& model, const Options& options) {
   const WeightLoader weights = model.load_weights();
-  reject_overwrites(is_onnx ? std::vector{path, onnx::data_path(path)} : std::vector{path}, *options.files_read);
+  reject_overwrites({&path, 1}, *options.files_read);
+  write_weights(path, model, weights);
+  return {{path}};
+}
+
+Written export_to(const std::string& path, Model& model, const Options& options) {
+  const std::string extension = extension_of(path);
+  if (extension == ".hndl") return export_hndl(path, model, options);
+  if (extension != ".onnx" && extension != ".safetensors") {
+    fail(Code::Usage, "export writes an .onnx, a .hndl or a .safetensors file, so not {}", path);
+  }
   try {
-    if (is_onnx) {
-      return onnx::write_model(onnx::translate(model.program(), weights), path,
-                               [&] { model.check_weights_unchanged(); });
-    }
-    write_weights(path, model, weights);
-    return {path};
+    return (extension == ".onnx" ? export_onnx : export_weights)(path, model, options);
   } catch (const Failure&) {
     model.check_weights_unchanged();  // Writing from a mapped file that has been cut short fails as a bad address.
     throw;
   }
 }
 
-std::string files_json(const std::vector<std::string>& paths, const Network& network) {
+void report(const Written& written, const Network& network, const Options& options, Console& console) {
   Json document;
-  document["files"] = paths;
+  document["files"] = written.files;
   document["parameters"] = network.parameters();
+  document["fixed_sizes"] = Json::object();
   document["diagnostics"] = Json::array();
-  return json_text(document);
+  for (const onnx::NamedSize& size : named_sizes(Internals::model_of(network).contract())) {
+    const auto fixed = written.fixed.find(size.letter);
+    if (fixed == written.fixed.end()) continue;
+    document["fixed_sizes"][std::string{size.letter}] = {{"value", size.value}, {"reason", fixed->second}};
+    console.print_error(formatted("note: {} is fixed at {}: {}\n", size.letter, size.value, fixed->second));
+  }
+  if (options.format == Format::Json) console.print(json_text(document));
 }
 
 }  // namespace
@@ -103,21 +171,14 @@ int init_command(const Options& options, Console& console) {
     fail(Code::Usage, "{} exists, and may hold trained weights; to replace them with random ones, add --force", path);
   }
   write_weights(path, model, fresh_weights(model.program(), *options.load.seed));
-  if (options.format == Format::Json) console.print(files_json({path}, network));
+  report({{path}}, network, options, console);
   return 0;
 }
 
 int export_command(const Options& options, Console& console) {
   const auto [network, files] = options.scripts[0].load_with_files(options.load);
-  Model& model = Internals::model_of(network);
   const std::string path = only_destination(files, options, "model.onnx");
-  const std::string extension = extension_of(path);
-  if (!is_one_of(extension, ".onnx .hndl .safetensors")) {
-    fail(Code::Usage, "export writes an .onnx, a .hndl or a .safetensors file, so not {}", path);
-  }
-  const auto written =
-      extension == ".hndl" ? write_hndl(path, model, options) : write_with_weights(path, model, options);
-  if (options.format == Format::Json) console.print(files_json(written, network));
+  report(export_to(path, Internals::model_of(network), options), network, options, console);
   return 0;
 }
 

@@ -26,7 +26,8 @@ Index batch_unit(const Graph& graph) {
 
 class Lowerer {
  public:
-  explicit Lowerer(Draft& draft) : draft_(draft), graph_(draft.graph), builder_(graph_.program, graph_.dtype) {}
+  explicit Lowerer(Draft& draft)
+      : draft_(draft), graph_(draft.graph), builder_(graph_.program, graph_.dtype, draft.contract.for_any_size) {}
 
   void run() {
     if (!graph_.symbolic_batch) graph_.batch = batch_unit(graph_);

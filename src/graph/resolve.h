@@ -45,6 +45,7 @@ struct Contract {
   std::vector<PortDecl> outputs;  ///< If empty, one default output.
   DType dtype = DType::Float32;
   StoredShapes stored_shapes;  ///< Optional. It is asked only about widths that the shapes leave open.
+  bool for_any_size = false;   ///< See Builder.
 };
 
 /// Parses a script, or the JSON of HNDL's saved plan, which becomes the equivalent script with its contract comment.

@@ -53,6 +53,10 @@ class Model {
   [[nodiscard]] const std::shared_ptr<const Script>& script() const { return parts_.script; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Program& program() const { return graph_.program; }
+  [[nodiscard]] const Contract& contract() const { return parts_.shapes.contract; }
+
+  /// The same script and weights, with other ports.
+  Graph resolve_with(Contract contract);
 
   /// B, from the data or else from a concrete shape.
   [[nodiscard]] std::optional<Index> batch() const;
@@ -69,7 +73,6 @@ class Model {
   void check_weights_unchanged() const;
 
  private:
-  Graph resolve_with(Contract contract);
   const WeightsFile* open_weights_once();
   [[nodiscard]] WeightLoader draw_weights() const;
   std::optional<Diagnostic> blame_channels_last();

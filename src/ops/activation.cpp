@@ -201,7 +201,7 @@ Value lower_snake(Lowering& n) {
   const Index channels = n.integer("channels");
   Value alpha =
       n.b.parameter("alpha", channels == 0 ? Shape{} : Shape{channels}, Initializer::constant(n.real("alpha")));
-  if (channels == n.out(1)) alpha = per_channel(alpha, n.in());
+  if (channels == n.b.deciding_extent(n.in(), 1)) alpha = per_channel(alpha, n.in());
   const Value gain = n.b.scalar(1, n.b.dtype()) / (alpha + n.real("eps"));
   const Value wave = n.b.map(Function::Sin, n.in() * alpha);
   return wave * wave * gain + n.in();

@@ -121,8 +121,9 @@ void convolution_rule(Rule& r) {
 Value lower_convolution(Lowering& n) {
   const Form form(n);
   const prim::Pair sides = form.sides(n, "kernel_size");
-  prim::Conv conv{form.sides(n, "stride"), form.sides(n, "padding", 0), form.sides(n, "dilation"), n.integer("groups"),
-                  form.transposed};
+  prim::Conv conv{form.sides(n, "stride"),   form.sides(n, "padding", 0),
+                  form.sides(n, "dilation"), n.integer("groups"),
+                  form.transposed,           form.causal};
   if (form.causal && !form.transposed) conv.padding[1] = conv.dilation[1] * (sides[1] - 1);
   const auto channels_first = [&](Value x) { return form.channels_last ? n.b.transpose(x) : x; };
   const Shape result = form.channels_last ? Shape{n.out(0), n.out(2), n.out(1)} : n.out();

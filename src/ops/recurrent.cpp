@@ -19,7 +19,8 @@ Arg chunk_size_arg() {
 /// SiLU of a causal depthwise convolution along a [B, T, C] sequence.
 Value smooth(Builder& b, std::string_view name, Value x, Index taps, bool bias) {
   x = b.transpose(x);
-  x = convolution(b, name, x, {.padding = {0, taps - 1}, .groups = x.extent(1)}, {taps}, x.shape(), {bias});
+  x = convolution(b, name, x, {.padding = {0, taps - 1}, .groups = x.extent(1), .causal = true}, {taps}, x.shape(),
+                  {bias});
   return b.transpose(activate("silu", x));
 }
 

@@ -25,7 +25,7 @@ Value last_real_token(const Build& build, Value x, Value ids, Index vocabulary) 
       {vocabulary, 1}, [pad](Index id) { return id == pad ? -1.0 : 1.0; }, DType::Float32);
   const Value numbers = b.literal(
       {length, 1}, [](Index at) { return static_cast<double>(at); }, DType::Float32);
-  const Value ranks = b.gather(signs, ids, 0) * numbers;
+  const Value ranks = b.gather(signs, ids, 0) * b.with_rows(numbers, {prim::PositionRows::Position});
   const Value is_other = ranks - b.reduce(prim::Reduce::Max, ranks, {1});
   const Value chosen = b.map({Function::Select}, {is_other, b.scalar(0, x.dtype()), x});
   return b.squeeze(b.reduce(prim::Reduce::Sum, chosen, {1}), 1);

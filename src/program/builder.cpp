@@ -52,6 +52,11 @@ Value Builder::input(std::string name, Shape shape, DType dtype) {
 
 void Builder::output(std::string name, Value value) { program_.outputs.push_back({std::move(name), value.id}); }
 
+Index Builder::deciding_extent(Value x, int axis) {
+  program_.deciding_extents.push_back({node(), x.id, from_start(axis, x)});
+  return x.extent(axis);
+}
+
 Builder::Scope::Scope(Builder& builder, std::string_view name)
     : builder_(builder), outer_length_(builder.prefix_.size()) {
   if (!name.empty()) builder.prefix_.append(name).push_back('.');
@@ -117,6 +122,12 @@ Value Builder::literal(Shape shape, std::function<double(Index)> element, DType 
   return append(prim::Literal{std::move(element)}, {}, {std::move(shape), dtype});
 }
 
+Value Builder::with_rows(Value literal, prim::PositionRows rows) {
+  std::get<prim::Literal>(program_.instructions[literal.id].primitive).rows =
+      std::make_shared<const prim::PositionRows>(std::move(rows));
+  return literal;
+}
+
 Value Builder::scalar(double value, DType dtype) {
   const auto element = [value](Index) { return value; };
   return literal({}, element, dtype);
@@ -131,7 +142,7 @@ Value Builder::reshape(Value x, Shape shape) {
     *open = 1;
     *open = element_count(x.shape()) / element_count(shape);
   }
-  return shape == x.shape() ? x : append(prim::Reshape{}, {x}, with_shape(x, std::move(shape)));
+  return shape == x.shape() && !for_any_size_ ? x : append(prim::Reshape{}, {x}, with_shape(x, std::move(shape)));
 }
 
 Value Builder::squeeze(Value x, int axis) {
@@ -161,7 +172,7 @@ Value Builder::transpose(Value x, int first, int second) {
 }
 
 Value Builder::slice(Value x, int axis, Index start, Index length) {
-  if (length == x.extent(axis)) return x;
+  if (length == x.extent(axis) && !for_any_size_) return x;
   axis = from_start(axis, x);
   Type type = type_of(x);
   type.shape[axis] = length;
@@ -169,7 +180,7 @@ Value Builder::slice(Value x, int axis, Index start, Index length) {
 }
 
 Value Builder::broadcast(Value x, Shape shape) {
-  return shape == x.shape() ? x : append(prim::Broadcast{}, {x}, with_shape(x, std::move(shape)));
+  return shape == x.shape() && !for_any_size_ ? x : append(prim::Broadcast{}, {x}, with_shape(x, std::move(shape)));
 }
 
 Value Builder::broadcast_batch(Value x, Value like) {

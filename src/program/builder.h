@@ -29,10 +29,16 @@ struct Value {
 class Builder {
  public:
   /// `dtype` is that of weights and tables, unless they say otherwise.
-  Builder(Program& program, DType dtype) : program_(program), dtype_(dtype) {}
+  /// A program for any size keeps what does nothing only at this one, such as a slice of a whole table, so that it
+  /// has the same instructions at every value of a named size.
+  Builder(Program& program, DType dtype, bool for_any_size = false)
+      : program_(program), dtype_(dtype), for_any_size_(for_any_size) {}
 
   [[nodiscard]] Program& program() const { return program_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] bool is_for_any_size() const { return for_any_size_; }
+  /// An extent of `x`, for a lowering that branches on it. An export then keeps it fixed.
+  Index deciding_extent(Value x, int axis);
 
   /// Later instructions and weights belong to a new node. Returns its index in Program::nodes.
   int begin_node(std::string name);
@@ -70,6 +76,8 @@ class Builder {
 
   Value literal(Shape shape, std::function<double(Index)> element);
   Value literal(Shape shape, std::function<double(Index)> element, DType dtype);
+  /// Says of a literal how it goes on past its last row.
+  Value with_rows(Value literal, prim::PositionRows rows);
   Value scalar(double value, DType dtype);
   /// A batched value whose elements are all the same.
   Value fill(double value, Shape shape, DType dtype);
@@ -114,6 +122,7 @@ class Builder {
 
   Program& program_;
   DType dtype_;
+  bool for_any_size_;
   std::string prefix_;
 };
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <variant>
 #include <vector>
 
@@ -23,9 +24,16 @@ struct Input {
 struct Weight {
   int index;  ///< Into Program::weights. Never an alias.
 };
+/// How row t of a table follows from t, so that an export can make the table at any length.
+struct PositionRows {
+  enum Kind : std::uint8_t { Position, Sine, Cosine } kind;  ///< t itself, or that function of t times each frequency.
+  std::vector<double> frequencies;
+  double yarn_scale = 1;  ///< Divides frequencies that make under one turn in the table, and in part, those under 32.
+};
 /// A table that the script alone determines. It is a function, so that a summary never has to compute it.
 struct Literal {
   std::function<double(Index flat_index)> element;
+  std::shared_ptr<const PositionRows> rows;  ///< It may be null.
 };
 
 // Views. Reshape and Permute leave a batch axis where it is.
@@ -94,6 +102,7 @@ struct Conv {
   Pair dilation{1, 1};
   Index groups = 1;
   bool transposed = false;
+  bool causal = false;  ///< At another size, the far end would have no padding. Otherwise it would have the near end's.
 };
 
 /// Over the last two axes of [B, C, H, W].

@@ -44,6 +44,13 @@ struct Port {
   ValueId value;
 };
 
+/// One by which a node chose what to compute, so that its instructions may be wrong for another.
+struct DecidingExtent {
+  int node;
+  ValueId value;
+  int axis;
+};
+
 /// A network as a list of primitives, with a symbolic batch. It says nothing of layouts or tiles.
 struct Program {
   std::vector<Instruction> instructions;
@@ -51,6 +58,7 @@ struct Program {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::string> nodes;  ///< The names of the script's nodes.
+  std::vector<DecidingExtent> deciding_extents;
 
   [[nodiscard]] const Type& type(ValueId value) const { return instructions[value].type; }
   /// The weight that holds this one's values: its source if it is tied, or else itself.

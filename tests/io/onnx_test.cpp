@@ -2,32 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <protozero/pbf_reader.hpp>
 
 #include "io/files.h"
 #include "io/onnx/model_file.h"
 #include "io/onnx/translate.h"
+#include "io/proto_fields.h"
 #include "program/builder.h"
 #include "program/fresh_weights.h"
 
 namespace netc::testing {
 namespace {
-
-using Texts = std::vector<std::string>;
-
-/// Every value at a path of field numbers, which are those of onnx.proto. A number is given as its digits.
-Texts fields(const std::string& message, const std::vector<int>& path) {
-  if (path.empty()) return {message};
-  Texts found;
-  for (protozero::pbf_reader reader(message); reader.next(path[0]);) {
-    const bool is_number = reader.wire_type() == protozero::pbf_wire_type::varint;
-    for (std::string& value :
-         fields(is_number ? std::to_string(reader.get_int64()) : reader.get_string(), {path.begin() + 1, path.end()})) {
-      found.push_back(std::move(value));
-    }
-  }
-  return found;
-}
 
 struct Exported : Folder {
   Program program;
@@ -42,7 +26,8 @@ struct Exported : Folder {
   std::string graph_of(Value result, Index limit = onnx::kLargestModel, const char* name = "y") {
     b.output(name, result);
     const auto nothing = [] {};
-    onnx::write_model(onnx::translate(program, fresh_weights(program, 0)), "m.onnx", nothing, limit);
+    onnx::write_model(onnx::translate(program, onnx::fixed_formulas(program), fresh_weights(program, 0)), "m.onnx",
+                      nothing, limit);
     std::string graph = fields(contents("m.onnx"), {7}).at(0);
     check_wiring(graph, {""});
     return graph;
@@ -131,7 +116,8 @@ TEST_CASE_METHOD(Exported, "the loader is not copied for each weight") {
   for (int layer = 0; layer < 10; ++layer) x = x * weight(std::to_string(layer), {1});
   b.output("y", x);
   const auto state = std::make_shared<Tensor>();
-  const onnx::Graph graph = onnx::translate(program, [state](int /*index*/) { return *state; });
+  const onnx::Graph graph =
+      onnx::translate(program, onnx::fixed_formulas(program), [state](int /*index*/) { return *state; });
   CHECK(state.use_count() == 2);
 }
 

@@ -36,7 +36,8 @@ struct AttributeWriter {
   }
 };
 
-void add_port(std::string& graph_message, int field, const Name& name, DType dtype, const Shape& shape) {
+void add_port(std::string& graph_message, int field, const Name& name, DType dtype,
+              const std::vector<Dimension>& shape) {
   pbf_writer graph(graph_message);
   pbf_writer port(graph, field);
   port.add_string(ValueInfoProto::Name, name);
@@ -44,12 +45,12 @@ void add_port(std::string& graph_message, int field, const Name& name, DType dty
   pbf_writer tensor(type, TypeProto::TensorType);
   tensor.add_int64(TypeProto::ElemType, type_code(dtype));
   pbf_writer extents(tensor, TypeProto::Shape);  // protozero leaves it out if it stays empty.
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
+  for (const Dimension& dimension : shape) {
     pbf_writer extent(extents, TensorShapeProto::Dim);
-    if (axis > 0) {
-      extent.add_int64(TensorShapeProto::DimValue, shape[axis]);
+    if (const Index* number = std::get_if<Index>(&dimension)) {
+      extent.add_int64(TensorShapeProto::DimValue, *number);
     } else {
-      extent.add_string(TensorShapeProto::DimParam, shape[0] == 1 ? "B" : formatted("{}*B", shape[0]));
+      extent.add_string(TensorShapeProto::DimParam, std::get<std::string>(dimension));
     }
   }
 }
@@ -100,11 +101,11 @@ Name Graph::integers(const Shape& values) {
   return constant(tensor);
 }
 
-void Graph::input(const Name& name, DType dtype, const Shape& shape) {
+void Graph::input(const Name& name, DType dtype, const std::vector<Dimension>& shape) {
   add_port(message_, GraphProto::Input, name, dtype, shape);
 }
 
-void Graph::output(const Name& name, DType dtype, const Shape& shape) {
+void Graph::output(const Name& name, DType dtype, const std::vector<Dimension>& shape) {
   add_port(message_, GraphProto::Output, name, dtype, shape);
 }
 

@@ -25,6 +25,9 @@ struct Attribute {
 };
 using Attributes = std::vector<Attribute>;
 
+/// An extent of a port: a number, or a name for one that varies.
+using Dimension = std::variant<Index, std::string>;
+
 class Graph {
  public:
   /// New values are named `scope`/N, so that a viewer shows which node each belongs to.
@@ -40,9 +43,9 @@ class Graph {
   Name scalar(double value, DType dtype = DType::Float32);
   Name integers(const Shape& values);
 
-  /// The first extent counts batches. With no shape, the rank is left open too.
-  void input(const Name& name, DType dtype, const Shape& shape = {});
-  void output(const Name& name, DType dtype, const Shape& shape = {});
+  /// With no shape, the rank is left open too.
+  void input(const Name& name, DType dtype, const std::vector<Dimension>& shape = {});
+  void output(const Name& name, DType dtype, const std::vector<Dimension>& shape = {});
 
   /// The nodes and ports that are added between these two calls form a subgraph.
   void begin_subgraph();

@@ -13,6 +13,8 @@ Name rule(const Step& step, const prim::Pool& pool);
 Name rule(const Step& step, const prim::Sample& sample);
 
 // sequence.cpp
+/// A literal whose length varies.
+Name position_table(const Step& step, const prim::PositionRows& rows, DType dtype);
 Name rule(const Step& step, const prim::Attention& attention);
 Name rule(const Step& step, const prim::Scan& scan);
 Name rule(const Step& step, const prim::Route& route);

@@ -23,6 +23,10 @@ struct Window {
     const Shape& fine = conv.transposed ? step.type().shape : step.operand(0).shape;
     const Shape& coarse = conv.transposed ? step.operand(0).shape : step.type().shape;
     for (size_t axis = 0; axis < kernel.size(); ++axis) {
+      if (!conv.transposed && !step.extents(0)[axis + 2].is_fixed()) {
+        pads.push_back(conv.causal ? 0 : pads[axis]);
+        continue;
+      }
       const Index reach = (coarse[axis + 2] - 1) * strides[axis] + dilations[axis] * (kernel[axis] - 1) + 1;
       const Index far = reach - pads[axis] - fine[axis + 2];
       // Where it gives the same extent, padding is kept symmetric, which every runtime supports.
@@ -40,24 +44,32 @@ struct Window {
   }
 };
 
-/// [to, from]: each row averages one window of an adaptive pool.
-Name averaging_matrix(const Step& step, Index from, Index to) {
-  return step.table({to, from}, DType::Float32, [=](Index at) {
-    const Index first = at / from * from / to;
-    const Index last = ceil_div((at / from + 1) * from, to);
-    return at % from >= first && at % from < last ? 1.0 / static_cast<double>(last - first) : 0.0;
-  });
+/// [to, from]: row i averages the window of an adaptive pool, from i * from / to, rounded down, until the next row's
+/// start, rounded up.
+Name averaging_matrix(const Step& step, int axis) {
+  const Extent from = step.extents(0)[axis];
+  const Extent to = step.extents()[axis];
+  const auto times = [&](const Name& x, Extent factor) { return step.add("Mul", {x, step.shapes.scalar(factor)}); };
+  const Name lead =
+      step.add("Sub", {times(step.positions(from), to), step.unsqueeze(times(step.positions(to), from), {1})});
+  const Name is_inside = step.add("And", {step.add("Greater", {lead, step.shapes.scalar(to * -1)}),
+                                          step.add("Less", {lead, step.shapes.scalar(from)})});
+  const Name ones = step.cast(is_inside, DType::Bool, DType::Float32);
+  return step.add("Div", {ones, step.add("ReduceSum", {ones, step.graph.integers({1})})});
 }
 
 Name adaptive_pool(const Step& step) {
   const Shape& from = step.operand(0).shape;
   const Shape& to = step.type().shape;
-  if (from[2] % to[2] == 0 && from[3] % to[3] == 0) {
+  const auto tiles_evenly = [&](int axis) {
+    return step.extents(0)[axis].is_fixed() && step.extents()[axis].is_fixed() && from[axis] % to[axis] == 0;
+  };
+  if (tiles_evenly(2) && tiles_evenly(3)) {
     const Shape window{from[2] / to[2], from[3] / to[3]};
     return step.add("AveragePool", step.in, {{"kernel_shape", window}, {"strides", window}});
   }
-  const Name rows = step.add("MatMul", {averaging_matrix(step, from[2], to[2]), step.in[0]});
-  return step.add("MatMul", {rows, step.transpose(averaging_matrix(step, from[3], to[3]), {1, 0})});
+  const Name rows = step.add("MatMul", {averaging_matrix(step, 2), step.in[0]});
+  return step.add("MatMul", {rows, step.transpose(averaging_matrix(step, 3), {1, 0})});
 }
 
 }  // namespace
@@ -92,7 +104,7 @@ Name rule(const Step& step, const prim::Sample& sample) {
                      {"align_corners", Index{sample.align_corners ? 1 : 0}}});
   }
   const char* const smooth = sample.align_corners ? "align_corners" : "half_pixel";
-  return step.add("Resize", {step.in[0], "", "", step.batched_shape(step.type().shape)},
+  return step.add("Resize", {step.in[0], "", "", step.shapes.vector(step.extents(), /*batched=*/true)},
                   {{"mode", kModes[sample.mode]},
                    {"nearest_mode", "floor"},
                    {"coordinate_transformation_mode", sample.mode == prim::Sample::Nearest ? "asymmetric" : smooth}});

@@ -11,17 +11,17 @@ Name Step::cast(const Name& x, DType from, DType to) const {
   return from == to ? x : add("Cast", {x}, {{"to", type_code(to)}});
 }
 
-Name Step::reshape(const Name& x, Shape shape, bool batched) const {
+Name Step::reshape(const Name& x, Extents shape, bool batched) const {
   if (batched) shape[0] = 0;
-  return add("Reshape", {x, graph.integers(shape)});
+  return add("Reshape", {x, shapes.vector(shape)});
 }
 
 Name Step::transpose(const Name& x, const Shape& axes) const { return add("Transpose", {x}, {{"perm", axes}}); }
 
-Name Step::batched_shape(const Shape& shape) const {
-  Name rows = shape[0] == 1 ? batch : add("Mul", {batch, graph.integers({shape[0]})});
-  if (shape.size() == 1) return rows;
-  return add("Concat", {rows, graph.integers({shape.begin() + 1, shape.end()})}, {{"axis", Index{0}}});
+Name Step::unsqueeze(const Name& x, const Shape& axes) const { return add("Unsqueeze", {x, graph.integers(axes)}); }
+
+Name Step::positions(Extent count) const {
+  return add("Range", {shapes.scalar(0), shapes.scalar(count), shapes.scalar(1)});
 }
 
 Name Step::scaled(std::string_view op, const Name& x, double factor) const {

@@ -35,11 +35,19 @@ Name rule(const Step& step, const prim::Weight& weight) {
 }
 
 Name rule(const Step& step, const prim::Literal& literal) {
-  return step.table(step.type().shape, working(step.type().dtype), literal.element);
+  const DType dtype = working(step.type().dtype);
+  if (literal.rows && !step.extents()[0].is_fixed()) return position_table(step, *literal.rows, dtype);
+  return step.table(step.type().shape, dtype, literal.element);
 }
 
 Name rule(const Step& step, const prim::Reshape& /*reshape*/) {
-  return step.reshape(step.in[0], step.type().shape, step.type().batched);
+  Extents shape = step.extents();
+  const Extents& before = step.extents(0);
+  if (shape == before) return step.in[0];
+  for (size_t axis = 0; axis < std::min(shape.size(), before.size()); ++axis) {
+    if (!shape[axis].is_fixed() && shape[axis] == before[axis]) shape[axis] = 0;  // Which keeps the extent.
+  }
+  return step.reshape(step.in[0], shape, step.type().batched);
 }
 
 Name rule(const Step& step, const prim::Permute& permute) {
@@ -47,16 +55,15 @@ Name rule(const Step& step, const prim::Permute& permute) {
 }
 
 Name rule(const Step& step, const prim::Slice& slice) {
-  const auto bound = [&](Index at) {
-    return step.type().batched && slice.axis == 0 ? step.batched_shape({at}) : step.graph.integers({at});
-  };
-  return step.add("Slice", {step.in[0], bound(slice.start), bound(slice.start + step.type().shape[slice.axis]),
-                            step.graph.integers({slice.axis})});
+  if (step.extents() == step.extents(0)) return step.in[0];
+  const auto bound = [&](Extent at) { return step.shapes.vector({at}, step.type().batched && slice.axis == 0); };
+  const Extent start = step.shapes.start_of(step.value);
+  const Extent end = step.shapes.algebra().sum(start, step.extents()[slice.axis]);
+  return step.add("Slice", {step.in[0], bound(start), bound(end), step.graph.integers({slice.axis})});
 }
 
 Name rule(const Step& step, const prim::Broadcast& /*broadcast*/) {
-  const Shape& shape = step.type().shape;
-  return step.add("Expand", {step.in[0], step.type().batched ? step.batched_shape(shape) : step.graph.integers(shape)});
+  return step.add("Expand", {step.in[0], step.shapes.vector(step.extents(), step.type().batched)});
 }
 
 Name rule(const Step& step, const prim::Concat& concat) {
@@ -118,8 +125,8 @@ Name rule(const Step& step, const prim::Normalize& norm) {
   Name x = step.in[0];
   Shape axes(norm.axes.begin(), norm.axes.end());
   if (norm.groups > 1) {
-    Shape grouped = step.type().shape;
-    grouped[axes[0]] /= norm.groups;
+    Extents grouped = step.extents();
+    grouped[axes[0]] = step.shapes.algebra().quotient(grouped[axes[0]], norm.groups);
     grouped.insert(grouped.begin() + axes[0], norm.groups);
     x = step.reshape(x, grouped, step.type().batched);
     for (Index& axis : axes) ++axis;
@@ -139,7 +146,7 @@ Name rule(const Step& step, const prim::Normalize& norm) {
     const Name variance = over_axes("ReduceMean", step.add("Mul", {x, x}));
     x = step.add("Div", {x, step.add("Sqrt", {step.add("Add", {variance, step.graph.scalar(norm.eps)})})});
   }
-  return norm.groups > 1 ? step.reshape(x, step.type().shape, step.type().batched) : x;
+  return norm.groups > 1 ? step.reshape(x, step.extents(), step.type().batched) : x;
 }
 
 Name rule(const Step& step, const prim::MatMul& /*matmul*/) { return step.add("MatMul", step.in); }
@@ -148,38 +155,27 @@ Name rule(const Step& step, const prim::Gather& gather) {
   if (!step.operand(0).batched || !step.operand(1).batched) {
     return step.add("Gather", step.in, {{"axis", Index{gather.axis}}});
   }
-  const Shape& shape = step.operand(0).shape;
-  const Index before = element_count({shape.begin() + 1, shape.begin() + gather.axis});
-  const Index after = element_count({shape.begin() + gather.axis + 1, shape.end()});
-  const Index picks = element_count(step.operand(1).shape) / shape[0];
-  const Name table = step.reshape(step.in[0], {1, before, shape[gather.axis], after});
-  const Name ids =
-      step.add("Expand", {step.reshape(step.in[1], {1, 1, picks, 1}), step.graph.integers({1, before, picks, after})});
-  return step.reshape(step.add("GatherElements", {table, ids}, {{"axis", Index{2}}}), step.type().shape);
-}
-
-/// Adds the steps that give B, as a vector of one element.
-Name batch_size(Graph& graph, const Program& program) {
-  graph.scope = "batch";
-  const Port& first = program.inputs[0];
-  const Name rows = graph.add("Shape", {first.name}, {{"end", Index{1}}});
-  const Index multiple = program.type(first.value).shape[0];
-  return multiple == 1 ? rows : graph.add("Div", {rows, graph.integers({multiple})});
+  Algebra& algebra = step.shapes.algebra();
+  const Extents& shape = step.extents(0);
+  const Extent after = algebra.product({shape.begin() + 2, shape.end()});
+  const Extent picks = algebra.product({step.extents(1).begin() + 1, step.extents(1).end()});
+  const Name table = step.reshape(step.in[0], {1, shape[1], after});
+  const Name ids = step.add("Expand", {step.reshape(step.in[1], {1, picks, 1}), step.shapes.vector({1, picks, after})});
+  return step.reshape(step.add("GatherElements", {table, ids}, {{"axis", Index{1}}}), step.extents());
 }
 
 /// Adds the instructions that the outputs depend on, and returns the name of each one's value.
-Names add_instructions(Graph& graph, const Program& program, const WeightLoader& weights) {
-  const Name batch = batch_size(graph, program);
+Names add_instructions(Graph& graph, const Program& program, Shapes& shapes, const WeightLoader& weights) {
   const auto loader = std::make_shared<const WeightLoader>(weights);
   const std::vector<int> uses = use_counts(program);
   Names names(uses.size());
   std::unordered_map<int, Name> weight_names;  // Tied weights are read by several instructions.
-  for (size_t value = 0; value < names.size(); ++value) {
+  for (ValueId value = 0; value < std::ssize(names); ++value) {
     if (uses[value] == 0) continue;
     const Instruction& instruction = program.instructions[value];
     const auto* const weight = std::get_if<prim::Weight>(&instruction.primitive);
     Name& name = weight != nullptr ? weight_names[weight->index] : names[value];
-    Step step{graph, program, loader, instruction, {}, batch};
+    Step step{graph, program, loader, shapes, value};
     for (const ValueId operand : instruction.operands) step.in.push_back(names[operand]);
     graph.scope = instruction.node < 0 ? "input" : program.nodes[instruction.node];
     if (name.empty()) {
@@ -192,21 +188,22 @@ Names add_instructions(Graph& graph, const Program& program, const WeightLoader&
 
 }  // namespace
 
-Graph translate(const Program& program, const WeightLoader& weights) {
+Graph translate(const Program& program, Formulas formulas, const WeightLoader& weights) {
   Graph graph;
+  Shapes shapes(graph, program, std::move(formulas));
   std::unordered_set<Name> port_names;
   for (const auto& [name, value] : program.inputs) {
-    graph.input(name, program.type(value).dtype, program.type(value).shape);
+    graph.input(name, program.type(value).dtype, shapes.dimensions(value));
     port_names.insert(name);
   }
-  const Names names = add_instructions(graph, program, weights);
+  const Names names = add_instructions(graph, program, shapes, weights);
   for (auto [name, value] : program.outputs) {
     while (!port_names.insert(name).second) name += "_out";
     const Type& type = program.type(value);
     const bool narrows = type.dtype != working(type.dtype);
     graph.add_named(narrows ? "Cast" : "Identity", {names[value]}, {name},
                     narrows ? Attributes{{"to", type_code(type.dtype)}} : Attributes{});
-    graph.output(name, type.dtype, type.shape);
+    graph.output(name, type.dtype, shapes.dimensions(value));
   }
   return graph;
 }

@@ -52,7 +52,7 @@ Value attention(Builder& b, std::string_view name, Value x, Value context, const
     k = rotate(k, tables);
   }
   const Value bias = options.bias_grid[0] > 0 ? relative_bias(b, options.bias_grid, options.heads) : Value{};
-  const Index window = options.window < x.extent(1) ? options.window : 0;
+  const Index window = options.window < x.extent(1) || b.is_for_any_size() ? options.window : 0;
   const Value mixed = b.attention({score_scale(q), options.soft_cap, options.causal, window}, q, k, v, bias);
   return linear(b, options.out, merge_heads(mixed), x.extent(-1), options.out_style);
 }

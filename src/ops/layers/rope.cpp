@@ -36,6 +36,20 @@ double frequency(const Rope& rope, double share, double positions, double head_w
   return std::lerp(base, base / rope.scale, slowing(rope, base, positions));
 }
 
+/// Only YaRN's frequencies depend on the length, so they are given as they are before it slows them.
+prim::PositionRows rows_of(Rope rope, prim::PositionRows::Kind kind, Index head_width) {
+  prim::PositionRows rows{kind};
+  if (rope.scaling == Rope::Yarn) {
+    rows.yarn_scale = rope.scale;
+    rope.scaling = Rope::None;
+  }
+  const auto width = static_cast<double>(head_width);
+  for (Index pair = 0; pair < head_width / 2; ++pair) {
+    rows.frequencies.push_back(frequency(rope, 2 * static_cast<double>(pair) / width, 0, width));
+  }
+  return rows;
+}
+
 }  // namespace
 
 RopeTables rope_tables(Builder& b, const Rope& rope, Index positions, Index head_width) {
@@ -55,6 +69,10 @@ RopeTables rope_tables(Builder& b, const Rope& rope, Index positions, Index head
   };
   const Value cos = b.literal({positions, 1, pairs}, [angle](Index i) { return std::cos(angle(i)); });
   const Value sin = b.literal({positions, 1, pairs}, [angle](Index i) { return std::sin(angle(i)); });
+  if (b.is_for_any_size() && rope.grid_width == 0) {
+    b.with_rows(cos, rows_of(rope, prim::PositionRows::Cosine, head_width));
+    b.with_rows(sin, rows_of(rope, prim::PositionRows::Sine, head_width));
+  }
   return {b.concat({cos, cos}, -1), b.concat({sin * -1, sin}, -1)};
 }
 
