@@ -115,8 +115,9 @@ Written export_hndl(const std::string& path, Model& model, const Options& option
   sidecar.close();
   script.commit();
   sidecar.commit();
-  for (const onnx::NamedSize& size : named_sizes(model.contract()))
+  for (const onnx::NamedSize& size : named_sizes(model.contract())) {
     written.fixed[size.letter] = "HNDL has no named sizes";
+  }
   return written;
 }
 

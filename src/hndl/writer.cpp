@@ -65,6 +65,7 @@ Contract contract_of(const Graph& graph) {
 /// HNDL reads no widths from weights, so the script must state them: "out_features=64".
 std::vector<std::string> widths_from_weights(const Node& node) {
   std::vector<std::string> arguments;
+  arguments.reserve(node.from_weights.size());
   for (const int i : node.from_weights) {
     arguments.push_back(formatted("{}={}", node.op->args[i].name, to_string(node.values[i])));
   }

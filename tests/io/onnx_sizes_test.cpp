@@ -59,8 +59,9 @@ TEST_CASE("formulas give every extent at every size that the script takes") {
     REQUIRE(program.instructions.size() == formulas.shapes.size());
     for (ValueId value = 0; value < std::ssize(formulas.shapes); ++value) {
       Shape shape;
-      for (const onnx::Extent extent : formulas.shapes[value])
+      for (const onnx::Extent extent : formulas.shapes[value]) {
         shape.push_back(value_at(formulas.algebra, extent, size));
+      }
       wrong += static_cast<int>(shape != program.type(value).shape);
       if (const auto* slice = std::get_if<prim::Slice>(&program.instructions[value].primitive)) {
         wrong += static_cast<int>(slice->start != value_at(formulas.algebra, formulas.starts.at(value), size));

@@ -111,8 +111,10 @@ def draw_inputs(session: Any, sizes: dict[str, int], random: np.random.Generator
 
 def check(netc: Path, case: Case, folder: Path) -> Counter[str]:
     def call(command: str, *options: str, must_succeed: bool = True) -> subprocess.CompletedProcess[str]:
-        words = [netc, command, *case.arguments, *(f"--size={name}={size}" for name, size in case.sizes.items())]
-        done = subprocess.run([*words, *options], cwd=folder, capture_output=True, text=True, check=False)
+        sizes = [f"--size={name}={size}" for name, size in case.sizes.items()]
+        done = subprocess.run(
+            [netc, command, *case.arguments, *sizes, *options], cwd=folder, capture_output=True, text=True, check=False
+        )
         if done.returncode and (must_succeed or done.returncode != 1):
             raise RuntimeError(done.stderr or done.stdout)
         return done

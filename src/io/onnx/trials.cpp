@@ -78,9 +78,10 @@ std::vector<Trial> trials_of(const NamedSize& size, const Program& first, const 
     try {
       trials.push_back({size.letter, value, std::make_shared<const Program>(lower(size.letter, value))});
     } catch (const Failure& failure) {
-      if (first_refusal.empty())
+      if (first_refusal.empty()) {
         first_refusal =
             formatted("the script takes too few other sizes; at {}={}, {}", size.letter, value, failure.what());
+      }
       return;
     }
     require_alike(first, *trials.back().program, size.letter);
