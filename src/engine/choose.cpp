@@ -93,17 +93,23 @@ class Chooser {
                  .floats_per_cycle = weight_floats_ <= machine.last_level_floats ? machine.last_level_floats_per_cycle
                                                                                  : machine.memory_floats_per_cycle} {}
 
-  [[nodiscard]] Schedule best(Index batch) const {
-    Schedule best;
+  [[nodiscard]] Index best_tile(Index batch) const {
+    const std::set<Index> tiles = tiles_to_try(batch);
+    if (tiles.size() == 1) return *tiles.begin();
+    Index best = *tiles.begin();
     double best_cycles = kNever;
-    for (const Index tile : tiles_to_try(batch)) {
-      Schedule schedule = choose_layouts(tile);
-      const double cycles = schedule.tile_cycles * real(ceil_div(batch, tile));
+    for (const Index tile : tiles) {
+      const double cycles = choose_layouts(tile).tile_cycles * real(ceil_div(batch, tile));
       if (cycles < best_cycles) {
-        best = std::move(schedule);
+        best = tile;
         best_cycles = cycles;
       }
     }
+    return best;
+  }
+
+  [[nodiscard]] Schedule best_schedule(Index tile) const {
+    Schedule best = choose_layouts(tile);
     choose_methods(best);
     for (size_t index = 0; index < groups_.size(); ++index) {
       if (groups_[index].layer) best.layers[index].absorbed = absorbed(groups_[index], best.layers[index], best.tile);
@@ -295,9 +301,14 @@ class Chooser {
 
 }  // namespace
 
-Schedule choose(const Program& program, const std::vector<Group>& groups, Index batch, const Machine& machine,
+Index choose_tile(const Program& program, const std::vector<Group>& groups, Index batch, const Machine& machine,
+                  const Overrides& overrides) {
+  return Chooser(program, groups, machine, overrides).best_tile(batch);
+}
+
+Schedule choose(const Program& program, const std::vector<Group>& groups, Index tile, const Machine& machine,
                 const Overrides& overrides) {
-  return Chooser(program, groups, machine, overrides).best(batch);
+  return Chooser(program, groups, machine, overrides).best_schedule(tile);
 }
 
 }  // namespace netc::engine

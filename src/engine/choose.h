@@ -29,7 +29,12 @@ struct Overrides {
   std::optional<Method> method;
 };
 
-Schedule choose(const Program& program, const std::vector<Group>& groups, Index batch, const Machine& machine,
+/// The tile that takes a batch through in the fewest cycles.
+Index choose_tile(const Program& program, const std::vector<Group>& groups, Index batch, const Machine& machine,
+                  const Overrides& overrides = {});
+
+/// The batch has no say in the rest, so all batches that have one tile can share one plan.
+Schedule choose(const Program& program, const std::vector<Group>& groups, Index tile, const Machine& machine,
                 const Overrides& overrides = {});
 
 }  // namespace netc::engine

@@ -80,6 +80,55 @@ class Folder {
   std::map<ValueId, Array> arrays_;
 };
 
+constexpr std::string_view kByPlace = "value ";
+
+/// Spells a constant as nested calls, such as `3[4, 8]float32 permuted 1,0(1[8, 4]float32 weight 2())`.
+class Speller {
+ public:
+  explicit Speller(const Program& program) : program_(program) {}
+
+  /// False if it has no short spelling.
+  bool spell(ValueId value) {
+    const auto& [primitive, operands, type, node] = program_.instructions[value];
+    --instructions_left_;
+    const std::optional<std::string> settings = settings_of(primitive, type);
+    if (!settings || instructions_left_ < 0) return false;
+    text_ += formatted("{}{}{} {}(", primitive.index(), to_string(type.shape), name_of(type.dtype), *settings);
+    if (!std::ranges::all_of(operands, [&](ValueId operand) { return spell(operand); })) return false;
+    text_ += ')';
+    return true;
+  }
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  /// All that a primitive holds. Nothing for one that is not worth telling apart. Doubles print without loss.
+  [[nodiscard]] std::optional<std::string> settings_of(const Primitive& primitive, const Type& type) const {
+    if (is_any_of<prim::Reshape, prim::Broadcast, prim::Cast, prim::MatMul>(primitive)) return "";
+    if (const auto* weight = std::get_if<prim::Weight>(&primitive)) {
+      return formatted("weight {}", program_.stored_weight(weight->index));
+    }
+    if (const auto* permute = std::get_if<prim::Permute>(&primitive)) return "permuted " + join(permute->axes, ",");
+    if (const auto* slice = std::get_if<prim::Slice>(&primitive)) {
+      return formatted("at {} on {}", slice->start, slice->axis);
+    }
+    if (const auto* concat = std::get_if<prim::Concat>(&primitive)) return formatted("on {}", concat->axis);
+    if (const auto* map = std::get_if<prim::Map>(&primitive)) {
+      return formatted("{} with {} {}", static_cast<int>(map->function), map->a, map->b);
+    }
+    if (const auto* reduce = std::get_if<prim::Reduce>(&primitive)) {
+      return formatted("{} over {}", static_cast<int>(reduce->kind), join(reduce->axes, ","));
+    }
+    const auto* literal = std::get_if<prim::Literal>(&primitive);
+    if (literal != nullptr && element_count(type.shape) == 1) return formatted("{}", literal->element(0));
+    return std::nullopt;
+  }
+
+  const Program& program_;
+  std::string text_;
+  int instructions_left_ = 64;  // A value that is read twice is spelt twice, so a spelling could grow exponentially.
+};
+
 }  // namespace
 
 Tensor Constants::fold(ValueId value) const { return Folder(program_, weights_).tensor(value); }
@@ -87,22 +136,11 @@ Tensor Constants::fold(ValueId value) const { return Folder(program_, weights_).
 std::vector<float> Constants::floats(ValueId value) const { return to_floats(fold(value)); }
 
 std::string identity_of(const Program& program, ValueId value) {
-  std::string views;
-  for (ValueId id = value;; id = program.instructions[id].operands[0]) {
-    const auto& [primitive, operands, type, node] = program.instructions[id];
-    views += to_string(type.shape);
-    if (const auto* weight = std::get_if<prim::Weight>(&primitive)) {
-      return formatted("weight {} {}", program.stored_weight(weight->index), views);
-    }
-    if (const auto* permute = std::get_if<prim::Permute>(&primitive)) {
-      views += formatted("permuted {} from", join(permute->axes, ","));
-    } else if (const auto* slice = std::get_if<prim::Slice>(&primitive)) {
-      views += formatted("at {} on axis {} of", slice->start, slice->axis);
-    } else if (!is_any_of<prim::Reshape>(primitive)) {
-      return formatted("value {}", value);
-    }
-  }
+  Speller speller(program);
+  return speller.spell(value) ? speller.text() : formatted("{}{}", kByPlace, value);
 }
+
+bool holds_across_programs(std::string_view identity) { return !identity.starts_with(kByPlace); }
 
 std::vector<float> to_floats(const Tensor& tensor) {
   const Tensor dense = to_row_major(tensor, DType::Float32);

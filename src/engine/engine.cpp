@@ -60,29 +60,74 @@ std::vector<std::string_view> available_isas() {
 
 void require_isa(std::string_view isa) { kernels_named(isa); }
 
-Engine::Engine(const Program& program, const WeightLoader& weights, Index batch, std::string_view isa,
-               const engine::Overrides* overrides)
-    : store_(std::make_unique<engine::WeightStore>()) {
-  using namespace engine;
-  const KernelFloatMode float_mode;
-  const Machine machine = machine_for(kernels_named(isa));
-  const std::optional<Program> narrowed = narrow_to_slices(program);
-  const Program& needed = narrowed ? *narrowed : program;
-  batch = std::max<Index>(batch, 1);
-  require_memory(least_bytes(needed, mixes_samples(needed) ? batch : 1), "its weights and its largest value");
+struct Compiler::State {
+  State(const Program& whole, std::string_view isa, const engine::Overrides* forced)
+      : machine(engine::machine_for(kernels_named(isa))),
+        overrides(forced != nullptr ? *forced : engine::Overrides{}),
+        narrowed(engine::narrow_to_slices(whole)),
+        program(narrowed ? *narrowed : whole),
+        groups(engine::fuse(program)) {}
 
-  const Constants constants(needed, weights);
-  const bool forced = overrides != nullptr && overrides->method;
-  const std::vector<Group> groups = fuse(needed);
-  Schedule schedule = choose(needed, groups, batch, machine, overrides != nullptr ? *overrides : Overrides{});
-  const std::vector<PackedGroup> packed = pack(needed, groups, schedule, constants, machine, *store_, forced);
-  plan_ = std::make_unique<const Plan>(emit(needed, groups, schedule, packed, constants, machine, *store_));
-  require_memory(plan_->arena_bytes, "the values between its layers");
+  engine::Machine machine;
+  engine::Overrides overrides;
+  std::optional<Program> narrowed;
+  const Program& program;
+  std::vector<engine::Group> groups;
+};
+
+Compiler::Compiler(const Program& program, std::string_view isa, const engine::Overrides* overrides) {
+  const engine::KernelFloatMode float_mode;
+  state_ = std::make_unique<const State>(program, isa, overrides);
 }
+Compiler::~Compiler() = default;
+
+Index Compiler::tile_for(Index batch) const {
+  const engine::KernelFloatMode float_mode;
+  const auto& [machine, overrides, narrowed, program, groups] = *state_;
+  batch = std::max<Index>(batch, 1);
+  require_memory(least_bytes(program, mixes_samples(program) ? batch : 1), "its weights and its largest value");
+  return choose_tile(program, groups, batch, machine, overrides);
+}
+
+Engine Compiler::compile(Index tile, const WeightLoader& weights, engine::SharedWeights* shared) const {
+  const engine::KernelFloatMode float_mode;
+  const auto& [machine, overrides, narrowed, program, groups] = *state_;
+  const engine::Constants constants(program, weights);
+  engine::WeightStore store(shared);
+  engine::Schedule schedule = choose(program, groups, tile, machine, overrides);
+  const auto packed = engine::pack(program, groups, schedule, constants, machine, store, overrides.method.has_value());
+  engine::Plan plan = emit(program, groups, schedule, packed, constants, machine, store);
+  require_memory(plan.arena_bytes, "the values between its layers");
+  store.forget_keys();
+  return {std::move(store), std::move(plan)};
+}
+
+engine::WeightStore Compiler::pack(Index tile, const WeightLoader& weights, engine::SharedWeights& shared) const {
+  const engine::KernelFloatMode float_mode;
+  const auto& [machine, overrides, narrowed, program, groups] = *state_;
+  engine::WeightStore store(&shared);
+  engine::Schedule schedule = choose(program, groups, tile, machine, overrides);
+  engine::pack(program, groups, schedule, engine::Constants(program, weights), machine, store);
+  return store;
+}
+
+Engine::Engine(const Program& program, const WeightLoader& weights, Index batch, std::string_view isa,
+               const engine::Overrides* overrides) {
+  const Compiler compiler(program, isa, overrides);
+  *this = compiler.compile(compiler.tile_for(batch), weights);
+}
+Engine::Engine(engine::WeightStore store, engine::Plan plan)
+    : store_(std::make_unique<const engine::WeightStore>(std::move(store))),
+      plan_(std::make_unique<const engine::Plan>(std::move(plan))) {}
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 Engine::~Engine() = default;
 
 Index Engine::tile() const { return plan_->tile; }
+
+Index Engine::own_bytes() const {
+  constexpr Index kStepBytes = 1536;  // With its closure, its lists of rows and columns, and its buffers.
+  return store_->own_bytes() + plan_->constants.bytes() + kStepBytes * std::ssize(plan_->steps);
+}
 
 }  // namespace netc

@@ -23,27 +23,29 @@ constexpr Index kMostArenaBytes = 64 << 20;         // Of all threads together. 
 }  // namespace
 
 struct Runner::State {
-  const Plan& plan;
+  const Plan* plan = nullptr;
   engine::ThreadPool pool;
-  bool threads_take_tiles;
+  bool threads_take_tiles = false;
   std::vector<engine::Workspace> workspaces;
   std::vector<std::vector<double>> seconds;  // By thread and step, while profiling.
   Index tiles_before = 0;                    // Those of earlier runs, so that every step has a number of its own.
   Index tiles_now = 0;
 
-  State(const Plan& compiled, int threads)
-      : plan(compiled),
-        pool(threads),
-        threads_take_tiles(threads > 1 && plan.arena_bytes * threads <= kMostArenaBytes) {
-    for (int thread = 0; thread < threads; ++thread) workspaces.emplace_back(plan, thread == 0 || threads_take_tiles);
+  explicit State(int threads) : pool(threads), workspaces(threads) {}
+
+  void use(const Plan& compiled) {
+    plan = &compiled;
+    const int threads = pool.threads();
+    threads_take_tiles = threads > 1 && plan->arena_bytes * threads <= kMostArenaBytes;
+    for (int thread = 0; thread < threads; ++thread) workspaces[thread].use(*plan, thread == 0 || threads_take_tiles);
   }
 
   /// With `shares_steps`, every thread helps with each step.
   void run_tile(const CallerBuffers& caller, Index tile, int thread, bool shares_steps) {
     engine::Workspace& workspace = workspaces[thread];
-    std::byte* const* const buffers = workspace.begin_tile(caller, tile * plan.tile);
-    Index serial = (tiles_before + tile) * std::ssize(plan.steps);
-    for (const Step& step : plan.steps) {
+    std::byte* const* const buffers = workspace.begin_tile(caller, tile * plan->tile);
+    Index serial = (tiles_before + tile) * std::ssize(plan->steps);
+    for (const Step& step : plan->steps) {
       const Clock::time_point start = seconds.empty() ? Clock::time_point{} : Clock::now();
       ++serial;
       if (shares_steps && step.tasks > 1) {
@@ -55,25 +57,25 @@ struct Runner::State {
       }
       if (seconds.empty()) continue;
       const std::chrono::duration<double> spent = Clock::now() - start;
-      seconds[thread][&step - plan.steps.data()] += spent.count();
+      seconds[thread][&step - plan->steps.data()] += spent.count();
     }
-    workspace.end_tile(caller, tile * plan.tile);
+    workspace.end_tile(caller, tile * plan->tile);
   }
 
   /// Each thread takes whole tiles while there are enough for all. Then they share the steps of the rest.
   void run(const CallerBuffers& caller) {
     const engine::KernelFloatMode float_mode;
-    const Index tiles = ceil_div(caller.batch, plan.tile);
+    const Index tiles = ceil_div(caller.batch, plan->tile);
     const Index threads = pool.threads();
     tiles_before += tiles_now;
     tiles_now = tiles;
-    const bool shares_steps = threads > 1 && plan.tile_cycles > kLeastSharedTileCycles;
+    const bool shares_steps = threads > 1 && plan->tile_cycles > kLeastSharedTileCycles;
     Index whole = 0;
-    if (threads_take_tiles && tiles > 1 && plan.tile_cycles * static_cast<double>(tiles) >= kLeastSharedCycles) {
+    if (threads_take_tiles && tiles > 1 && plan->tile_cycles * static_cast<double>(tiles) >= kLeastSharedCycles) {
       whole = shares_steps && tiles < 8 * threads ? tiles / threads * threads : tiles;
     }
     if (whole > 0) {
-      const auto per_task = static_cast<Index>(engine::kTaskCycles / (plan.tile_cycles + 1)) + 1;
+      const auto per_task = static_cast<Index>(engine::kTaskCycles / (plan->tile_cycles + 1)) + 1;
       const Index share = std::min(ceil_div(whole, threads), per_task);
       pool.run(ceil_div(whole, share), [&](Index task, int thread) {
         for (Index tile = task * share; tile < std::min(whole, (task + 1) * share); ++tile) {
@@ -85,11 +87,14 @@ struct Runner::State {
   }
 };
 
-Runner::Runner(const Engine& engine, int threads)
-    : state_(std::make_unique<State>(*engine.plan_, std::max(threads, 1))) {}
+Runner::Runner(const Engine& engine, int threads) : state_(std::make_unique<State>(std::max(threads, 1))) {
+  use(engine);
+}
 Runner::Runner(Runner&&) noexcept = default;
 Runner& Runner::operator=(Runner&&) noexcept = default;
 Runner::~Runner() = default;
+
+void Runner::use(const Engine& engine) { state_->use(*engine.plan_); }
 
 void Runner::run(std::span<const void* const> inputs, std::span<void* const> outputs, Index batch) {
   state_->seconds.clear();
@@ -98,7 +103,7 @@ void Runner::run(std::span<const void* const> inputs, std::span<void* const> out
 
 std::vector<StepTime> Runner::profile(std::span<const void* const> inputs, std::span<void* const> outputs,
                                       Index batch) {
-  const std::vector<Step>& steps = state_->plan.steps;
+  const std::vector<Step>& steps = state_->plan->steps;
   state_->seconds.assign(state_->workspaces.size(), std::vector<double>(steps.size()));
   const Clock::time_point start = Clock::now();
   state_->run({inputs, outputs, batch});

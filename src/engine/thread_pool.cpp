@@ -1,9 +1,11 @@
 #include "engine/thread_pool.h"
 
 #include <chrono>
+#include <memory>
 #include <system_error>
 #include <utility>
 
+#include "base/fork.h"
 #include "engine/float_mode.h"
 
 #if defined(__x86_64__)
@@ -35,6 +37,7 @@ bool spin_until(Done done) {
 }  // namespace
 
 ThreadPool::~ThreadPool() {
+  forget_parents_workers();
   stopping_ = true;
   ++loops_;
   loops_.notify_all();
@@ -51,15 +54,26 @@ void ThreadPool::run(Index tasks, const void* closure, Call call) {
   }
   ++loops_;
   loops_.notify_all();
-  if (!std::exchange(started_, true)) {
-    try {
-      for (int thread = 1; thread < threads(); ++thread) workers_.emplace_back(&ThreadPool::serve, this, thread);
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that did start do all the work.
-    }
-  }
+  if (started_at_ != fork_depth()) start_workers();
   help(0);
   while (!spin_until([&] { return unfinished_.load(std::memory_order_acquire) == 0; })) std::this_thread::yield();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void ThreadPool::start_workers() {
+  forget_parents_workers();
+  started_at_ = fork_depth();
+  try {
+    for (int thread = 1; thread < threads(); ++thread) workers_.emplace_back(&ThreadPool::serve, this, thread);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the threads that did start do all the work.
+  }
+}
+
+/// In a child, their handles name no thread, so they can be neither joined nor detached, only overwritten.
+void ThreadPool::forget_parents_workers() {
+  if (workers_.empty() || started_at_ == fork_depth()) return;
+  for (std::thread& worker : workers_) std::construct_at(&worker);
+  workers_.clear();
 }
 
 void ThreadPool::help(int thread) {

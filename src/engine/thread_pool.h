@@ -3,6 +3,7 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace netc::engine {
 
 /// Runs the tasks of one loop at a time. Each thread starts on its own share, so that it finds the last step's results
 /// in its own cache, and then helps the others. The caller waits for tasks, never for threads: one that is asleep or
-/// has lost its core costs nothing. Threads start with the first loop.
+/// has lost its core costs nothing. Threads start with the first loop, and again with the first after a fork.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads) : shares_(threads) {}
@@ -36,12 +37,14 @@ class ThreadPool {
   };
 
   void run(Index tasks, const void* closure, Call call);
+  void start_workers();
+  void forget_parents_workers();
   void help(int thread);
   void serve(int thread);
 
   std::vector<Share> shares_;
   std::vector<std::thread> workers_;
-  bool started_ = false;
+  std::optional<int> started_at_;  // The fork_depth() of the process that has the workers.
   // A thread reads these only while it holds a task, and so while the caller waits.
   const void* closure_ = nullptr;
   Call call_ = nullptr;

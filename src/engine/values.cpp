@@ -55,14 +55,15 @@ void Values::attribute(size_t first_step, const std::vector<ValueId>& ids) {
 View Values::make_constant(ValueId id) {
   const Type& type = program_.type(id);
   const DType dtype = working_type(type.dtype);
-  const void* const data = store_.find_or_pack({identity_of(program_, id), "plain"}, [&](ConstantMemory& memory) {
+  const auto pack = [&](ConstantMemory& memory) {
     const Tensor folded = constants_.fold(id);
     const Tensor dense = to_row_major(folded, folded.dtype);
     const Index count = element_count(type.shape);
     float* const packed = memory.allocate(ceil_div(count * size_of(dtype), sizeof(float)));
     convert(dense.dtype, dense.data.get(), dtype, packed, count);
     return packed;
-  });
+  };
+  const void* const data = store_.find_or_pack({identity_of(program_, id), "plain"}, pack, ConstantMemory::Exact);
   const auto [entry, is_new] = constant_views_.try_emplace(data);
   if (is_new) entry->second = planner_.constant(data, type.shape, dtype);
   return entry->second;

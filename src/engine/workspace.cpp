@@ -15,7 +15,11 @@ std::byte* start_of(const CallerBuffers& caller, bool is_input, Index index) {
 
 }  // namespace
 
-Workspace::Workspace(const Plan& plan, bool runs_tiles) : plan_(&plan) {
+void Workspace::use(const Plan& plan, bool runs_tiles) {
+  plan_ = &plan;
+  serial_ = 0;
+  ports_.clear();
+  buffers_.clear();
   Index bytes = 0;
   const auto reserve = [&](Index size) {
     const Index start = bytes;
@@ -32,7 +36,12 @@ Workspace::Workspace(const Plan& plan, bool runs_tiles) : plan_(&plan) {
     const Index rows = layout.parts * plan.tile;
     ports_.push_back({index, is_input, buffer.place, layout, reserve(rows > 1 ? rows * layout.example_bytes : 0)});
   }
-  memory_ = allocate_pages(bytes);
+  if (bytes > capacity_ || !memory_) {
+    // Room to spare, so that inputs which get a little longer each time do not each pay for fresh pages.
+    const Index capacity = std::max(bytes, capacity_ + capacity_ / 2);
+    memory_ = allocate_pages(capacity);
+    capacity_ = capacity;
+  }
   for (size_t index = 0; runs_tiles && index < plan.buffers.size(); ++index) {
     const Buffer& buffer = plan.buffers[index];
     auto* const constant = static_cast<std::byte*>(const_cast<void*>(buffer.data));  // Steps only read it.

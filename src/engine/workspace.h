@@ -16,8 +16,9 @@ struct CallerBuffers {
 /// One thread's memory, which holds one tile at a time.
 class alignas(64) Workspace {
  public:
-  /// Without `runs_tiles` it has only the scratch memory, for helping with another thread's steps.
-  Workspace(const Plan& plan, bool runs_tiles);
+  /// Lays the memory out for a plan. It only ever grows. Without `runs_tiles` it needs only the scratch memory, for
+  /// helping with another thread's steps.
+  void use(const Plan& plan, bool runs_tiles);
 
   /// Points the buffers at the tile that starts at example `first`.
   std::byte* const* begin_tile(const CallerBuffers& caller, Index first);
@@ -41,8 +42,9 @@ class alignas(64) Workspace {
   [[nodiscard]] bool needs_staging(const PortBuffer& port, const CallerBuffers& caller, Index first) const;
   void exchange(const PortBuffer& port, const CallerBuffers& caller, Index first) const;
 
-  const Plan* plan_;
+  const Plan* plan_ = nullptr;
   std::shared_ptr<std::byte> memory_;  // Scratch, arena, staging. What is never touched costs nothing.
+  Index capacity_ = 0;
   std::vector<std::byte*> buffers_;
   std::vector<PortBuffer> ports_;
   Index serial_ = 0;

@@ -4,6 +4,7 @@
 
 #include "catch.h"
 #include "engine/engine.h"
+#include "engine/weight_store.h"
 #include "program/builder.h"
 #include "program/evaluator.h"
 #include "program/fresh_weights.h"
@@ -58,6 +59,48 @@ TEST_CASE("a weight is loaded and packed once for each format, however often it 
   };
   const Engine engine(program, counted, 1);
   CHECK(loads == 2);  // As it is, and transposed.
+}
+
+/// A layer whose weight is computed, and then a table whose values are `length`. `padding` shifts the values' numbers.
+Program scaled_layer(Index length, double scale, int padding) {
+  Program program;
+  Builder b(program, DType::Float32);
+  b.begin_node("layer");
+  const Value x = b.input("x", {1, length, 20}, DType::Float32);
+  for (int unused = 0; unused < padding; ++unused) b.literal({3}, [](Index) { return 0.0; });
+  const Value weight = b.parameter("weight", {20, 20}, Initializer::normal(.2));
+  const Value factor = b.literal({}, [scale](Index) { return scale; });
+  const Value table = b.literal({1, length, 1}, [length](Index) { return static_cast<double>(length); });
+  b.output("y", b.matmul(x, weight * factor) + table);
+  return program;
+}
+
+TEST_CASE("programs share what is computed alike from their weights, for as long as a plan uses it") {
+  SharedWeights shared;
+  int loads = 0;
+  const auto compile = [&](const Program& program) {
+    const auto counted = [&](int index) {
+      ++loads;
+      return fresh_weights(program, 0)(index);
+    };
+    return Compiler(program, {}).compile(1, counted, &shared);
+  };
+  const auto result_of_zeros = [](const Engine& engine) {
+    const std::array<float, 60> x{};
+    std::array<float, 60> y{};
+    Runner(engine, 1).run(std::array<const void*, 1>{x.data()}, std::array<void*, 1>{y.data()}, 1);
+    return y[0];
+  };
+  {
+    const Engine first = compile(scaled_layer(2, 0.5, 0));
+    CHECK(result_of_zeros(compile(scaled_layer(3, 0.5, 0))) == 3);
+    CHECK(result_of_zeros(compile(scaled_layer(2, 0.5, 1))) == 2);
+    CHECK(loads == 1);
+    compile(scaled_layer(2, 0.25, 0));
+    CHECK(loads == 2);
+  }
+  compile(scaled_layer(2, 0.5, 0));
+  CHECK(loads == 3);
 }
 
 }  // namespace

@@ -57,7 +57,9 @@ std::vector<Way> ways_to_run(const LayerSpec& layer) {
     for (const ImageAxis lanes : {kChannels, kBatch, kWidth}) {
       for (const auto& [name, method] : methods) {
         const Overrides overrides{lanes, method};
-        const LayerChoice choice = choose(program, groups, layer.input[0], machine_for(*kernels), overrides).layers[0];
+        const Machine machine = machine_for(*kernels);
+        const Index tile = choose_tile(program, groups, layer.input[0], machine, overrides);
+        const LayerChoice choice = choose(program, groups, tile, machine, overrides).layers[0];
         // A set with the inner product differs from its plain one in nothing else.
         const bool is_new = kernels->inner_product == nullptr || std::holds_alternative<method::InnerProduct>(method);
         if (!is_new || choice.lanes != lanes || choice.methods[0] != method) continue;

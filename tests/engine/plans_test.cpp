@@ -28,7 +28,9 @@ std::string plans_of(const std::string& script) {
   std::string text;
   for (const kernels::Kernels& kernels : kernels::built()) {
     if (!is_one_of(kernels.name, "avx512-zen avx2-zen")) continue;
-    const Schedule schedule = choose(graph.program, groups, batch, machine_for(kernels));
+    const Machine machine = machine_for(kernels);
+    const Index tile = choose_tile(graph.program, groups, batch, machine);
+    const Schedule schedule = choose(graph.program, groups, tile, machine);
     std::istringstream lines(formatted("{}, {}", kernels.name, describe(graph.program, groups, schedule)));
     for (std::string line; std::getline(lines, line);) text += "#> " + line + "\n";
   }
