@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -83,6 +84,12 @@ std::shared_ptr<std::byte> allocate_pages(Index bytes) {
     madvise(mapping, length, MADV_HUGEPAGE);
   }
   return {start, [=](std::byte*) { munmap(mapping, length); }};
+}
+
+void release_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace netc

@@ -19,4 +19,7 @@ Index usable_memory();
 /// Throws a Failure with E_RESOURCE if there is none.
 std::shared_ptr<std::byte> allocate_pages(Index bytes);
 
+/// Gives the system the pages that malloc holds free, where the C library has a way to.
+void release_free_memory();
+
 }  // namespace netc

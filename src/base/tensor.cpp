@@ -1,5 +1,7 @@
 #include "base/tensor.h"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <new>
 
@@ -60,6 +62,28 @@ void convert(DType from, const void* source, DType to, void* target, Index count
     case DType::LongDouble: return run(0.0L);
     default: return visit_value_type(from, run);
   }
+}
+
+std::optional<double> convert_by_value(DType from, const void* source, DType to, void* target, Index count) {
+  const auto* const sources = static_cast<const std::byte*>(source);
+  auto* const targets = static_cast<std::byte*>(target);
+  if (from == DType::Bool && to == DType::Bool) {
+    std::transform(sources, sources + count, targets, [](std::byte value) { return std::byte{value != std::byte{0}}; });
+    return std::nullopt;
+  }
+  convert(from, source, to, target, count);
+  if (is_float(to)) return std::nullopt;
+  constexpr Index kBlock = 512;
+  std::array<double, kBlock> before{};
+  std::array<double, kBlock> after{};
+  for (Index done = 0; done < count; done += kBlock) {
+    const Index part = std::min(kBlock, count - done);
+    convert(from, sources + done * size_of(from), DType::Float64, before.data(), part);
+    convert(to, targets + done * size_of(to), DType::Float64, after.data(), part);
+    const auto* const lost = std::mismatch(before.begin(), before.begin() + part, after.begin()).first;
+    if (lost != before.begin() + part) return *lost;
+  }
+  return std::nullopt;
 }
 
 Tensor to_row_major(const Tensor& tensor, DType dtype) {

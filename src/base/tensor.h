@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 #include "base/dtype.h"
 #include "base/shape.h"
@@ -29,6 +30,10 @@ struct Tensor {
 
 /// Converts by value, as a PyTorch cast does. `to` is `from` or a type that a network's values can have.
 void convert(DType from, const void* source, DType to, void* target, Index count);
+
+/// As `convert`, for a network's input, where no whole number or bool may stand in for another value. It gives the
+/// first value that `to` lacks, if there is one. Any bool but 0 is true.
+std::optional<double> convert_by_value(DType from, const void* source, DType to, void* target, Index count);
 
 /// The same values as `dtype`, row-major and aligned. It shares memory with `tensor` if that already is so.
 Tensor to_row_major(const Tensor& tensor, DType dtype);

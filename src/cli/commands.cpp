@@ -49,7 +49,7 @@ constexpr OptionDef kSeed{"--seed", 0, "N", "Draw fresh random weights from this
 
 constexpr OptionDef kMachine[] = {
     {"--threads", 0, "N", "How many threads to use (default: the cores that netc may use)",
-     [](Options& o, Text v) { o.threads = static_cast<int>(parse_whole("--threads", v, 1, 1024)); }},
+     [](Options& o, Text v) { o.threads = static_cast<int>(parse_whole("--threads", v, 1, kMostThreads)); }},
     {"--isa", 0, "NAME", "The kernels: baseline, avx2, avx2-zen, avx512, avx512-zen or neon (default: the best here)",
      [](Options& o, Text v) { o.load.isa = v; }},
 };

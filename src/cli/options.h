@@ -39,11 +39,10 @@ struct ScriptArgument {
   std::string value;
   bool is_text = false;
 
-  [[nodiscard]] Network load(const LoadOptions& options) const {
-    return is_text ? Network::from_text(value, options) : Network::load(value, options);
-  }
+  [[nodiscard]] Network load(const LoadOptions& options) const { return load_with_files(options).network; }
+  /// A command has one plan, so that the pieces and shards of a file agree, and keeps no second copy of the weights.
   [[nodiscard]] NetworkAndFiles load_with_files(const LoadOptions& options) const {
-    return Internals::load(value, is_text, options);
+    return Internals::load(value, is_text, options, /*is_pinned=*/true);
   }
 };
 

@@ -5,9 +5,21 @@
 #include "report/diagnostic_text.h"
 
 namespace netc {
+namespace {
+
+std::vector<Fault> faults_in(const std::vector<Diagnostic>& diagnostics) {
+  std::vector<Fault> faults;
+  faults.reserve(diagnostics.size());
+  for (const Diagnostic& each : diagnostics) {
+    faults.push_back({name_of(each.code), each.message, each.file, each.span.line, each.span.column});
+  }
+  return faults;
+}
+
+}  // namespace
 
 FailureError::FailureError(ScriptFailure cause)
-    : Error(diagnostics_text(cause.diagnostics, cause.script.get(), false), name_of(cause.diagnostics.front().code)),
+    : Error(diagnostics_text(cause.diagnostics, cause.script.get(), false), faults_in(cause.diagnostics)),
       failure(std::move(cause)) {}
 
 ScriptFailure current_failure() {

@@ -2,6 +2,8 @@
 
 // What lies behind the public header: for the library's own files, and for the commands that work on graphs and files.
 
+#include <cfenv>
+
 #include "model/load.h"
 #include "netc/netc.h"
 
@@ -14,11 +16,17 @@ struct NetworkAndFiles {
 };
 
 struct Internals {
-  /// `script` is a path, or if `is_text`, the script itself.
+  /// `script` is a path, or if `is_text`, the script itself. A pinned network has one plan, for the batch of
+  /// its shapes, its files or its options.
   [[gnu::visibility("hidden")]] static NetworkAndFiles load(const std::string& script, bool is_text,
-                                                            const LoadOptions& options);
+                                                            const LoadOptions& options, bool is_pinned);
   [[gnu::visibility("hidden")]] static Model& model_of(const Network& network);
 };
+
+inline constexpr int kMostThreads = 1024;
+
+/// Nothing if it does not hold real numbers.
+std::optional<DType> dtype_of(const ArrayView& array);
 
 /// A malformed option is a Failure with E_USAGE.
 ModelRequest request_for(const LoadOptions& options);
@@ -44,6 +52,29 @@ auto guarded(const Action& action) {
   } catch (...) {
     throw FailureError(current_failure());
   }
+}
+
+/// While it lives, this thread has the floating-point state that a program starts with: it rounds to the nearest, keeps
+/// denormals and traps on nothing. The caller's own comes back afterwards, with its flags as they were.
+class StandardFloatMode {
+ public:
+  StandardFloatMode() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  StandardFloatMode(const StandardFloatMode&) = delete;
+  StandardFloatMode& operator=(const StandardFloatMode&) = delete;
+  ~StandardFloatMode() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
+};
+
+/// For all that parses, converts or computes with floats. A run need not pay for it: the engine sets its own mode.
+template <class Action>
+auto guarded_with_floats(const Action& action) {
+  const StandardFloatMode float_mode;
+  return guarded(action);
 }
 
 }  // namespace netc

@@ -57,13 +57,14 @@ std::optional<std::string> sidecar_path(const ModelRequest& request) {
   return exported && hndl::is_export(*exported) ? std::nullopt : file_beside(request, ".json");
 }
 
-SettledPorts settle_all_ports(const ModelRequest& request, const std::shared_ptr<const Script>& script) {
+SettledPorts settle_all_ports(const ModelRequest& request, const std::shared_ptr<const Script>& script,
+                              OpenSizes open_sizes) {
   try {
     const auto sidecar = sidecar_path(request);
     const PortOptions layers[] = {
         sidecar ? parse_sidecar(*sidecar, read_bytes(*sidecar, kMaxPlanBytes)) : PortOptions{}, parse_contract(*script),
         request.ports};
-    return settle_ports(layers, script->file);
+    return settle_ports(layers, script->file, open_sizes);
   } catch (Failure& failure) {
     failure.diagnostics.insert(failure.diagnostics.end(), script->diagnostics.begin(), script->diagnostics.end());
     throw ScriptFailure(std::move(failure.diagnostics), script);
@@ -72,9 +73,10 @@ SettledPorts settle_all_ports(const ModelRequest& request, const std::shared_ptr
 
 ModelWeights weights_of(const ModelRequest& request) {
   const auto open = [request]() -> std::optional<WeightsFile> {
-    const std::string path = weights_path(request);
-    if (path.empty()) return std::nullopt;
-    WeightsFile weights = open_weights(path);
+    const std::string path = request.tensors ? "" : weights_path(request);
+    if (!request.tensors && path.empty()) return std::nullopt;
+    WeightsFile weights = request.tensors ? *request.tensors : open_weights(path);
+    if (request.tensors) join_companions(weights);
     apply_rules(weights, request.rules);
     // A rule may have given tensors the keys that show them to belong together.
     if (!request.rules.empty()) join_companions(weights);
@@ -82,7 +84,7 @@ ModelWeights weights_of(const ModelRequest& request) {
   };
   const std::string beside = fs::path(request.script).replace_extension(".safetensors");
   return {.open = open,
-          .are_named = !request.weights.empty(),
+          .are_named = !request.weights.empty() || request.tensors,
           .seed = request.seed,
           .how_to_give = formatted("name a file with --weights{}, or draw random ones with --seed N",
                                    is_on_disk(request) ? ", keep one beside the script as " + beside : "")};
@@ -90,10 +92,10 @@ ModelWeights weights_of(const ModelRequest& request) {
 
 }  // namespace
 
-OpenedRequest open_request(const ModelRequest& request) {
+OpenedRequest open_request(const ModelRequest& request, OpenSizes open_sizes) {
   const auto script = std::make_shared<const Script>(load_script(request));
-  SettledPorts ports = settle_all_ports(request, script);
-  return {{script, std::move(ports.shapes), weights_of(request)}, std::move(ports.files)};
+  SettledPorts ports = settle_all_ports(request, script, open_sizes);
+  return {{script, std::move(ports.shapes), weights_of(request)}, std::move(ports.declared), std::move(ports.files)};
 }
 
 }  // namespace netc

@@ -21,17 +21,19 @@ struct ModelRequest {
   std::string script;               ///< A path, or "-" for standard input.
   std::optional<std::string> text;  ///< The script itself, in place of a path.
   PortOptions ports;
-  std::string weights;  ///< If empty: the file beside the script, else `seed`.
+  std::string weights;                 ///< If empty: the file beside the script, else `seed`.
+  std::optional<WeightsFile> tensors;  ///< In memory, in place of a file.
   std::optional<std::uint64_t> seed;
   std::vector<KeyRule> rules;
 };
 
 struct OpenedRequest {
   ModelParts parts;
+  DeclaredPorts ports;
   PortFiles files;
 };
 
 /// Reads the script, its sidecar and the headers of the input files. The weights wait until they are asked for.
-OpenedRequest open_request(const ModelRequest& request);
+OpenedRequest open_request(const ModelRequest& request, OpenSizes open_sizes);
 
 }  // namespace netc

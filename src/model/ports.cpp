@@ -175,48 +175,46 @@ std::vector<Destination> destinations_of(const PortList& ports, const PortList& 
   return destinations;
 }
 
-// Last, the files and the sizes complete the shapes.
+// Last, the data and the sizes complete the shapes.
 
 /// Gives letters their sizes, and ports their shapes.
 class ShapeSettler {
  public:
-  ShapeSettler(std::span<const PortOptions> layers, const std::string& script_name) : script_name_(script_name) {
-    for (const PortOptions& layer : layers) {
-      for (const auto& [letter, size] : layer.sizes) sizes_[letter] = size;
-    }
-  }
+  ShapeSettler(const DeclaredPorts& ports, OpenSizes open_sizes)
+      : script_name_(ports.script_name), open_sizes_(open_sizes), sizes_(ports.sizes) {}
 
   /// Data outranks `--size`, but two arrays must agree.
-  void measure(const PortDecl& port, const ArrayReader& data) {
-    const Shape& shape = data.shape();
+  void measure(const PortDecl& port, const InputShape& data) {
+    const Shape& shape = data.shape;
     if (shape.size() < 2 || std::count(shape.begin() + 1, shape.end(), 0) > 0) {
       fail(Code::Data, "{} is {}, but an input is a batch axis and then at least one more, none of those empty",
-           data.name(), to_string(shape));
+           data.name, to_string(shape));
     }
     if (port.shape.empty()) return;
-    if (!has_declared_extents(shape, port)) reject(port, data, "");
+    if (!has_declared_extents(shape, port, data)) reject(port, data, "");
     for (const auto& [axis, letter] : port.letters) {
       if (axis == 0) continue;
       const auto [first, is_new] = measured_.emplace(letter, &data);
       if (!is_new && sizes_[letter] != shape[axis]) {
-        reject(port, data, formatted(", and {} makes {} {}", first->second->name(), letter, sizes_[letter]));
+        reject(port, data, formatted(", and {} makes {} {}", first->second->name, letter, sizes_[letter]));
       }
       sizes_[letter] = shape[axis];
     }
   }
 
-  void complete(PortDecl& port, const ArrayReader* data, Side side) const {
-    if (data != nullptr) {
+  void complete(PortDecl& port, const std::optional<InputShape>& data, Side side) const {
+    if (data) {
       const bool batch_is_open = port.shape.empty() || port.letters.contains(0);
-      if (port.shape.empty()) port.origin = "the header of " + data->name();
-      port.shape = data->shape();
-      if (batch_is_open) port.shape[0] = kSymbolicBatch;
+      const Index batch = batch_is_open ? kSymbolicBatch : port.shape[0];
+      if (port.shape.empty()) port.origin = data->is_file ? "the header of " + data->name : data->name;
+      port.shape = data->shape;
+      port.shape[0] = batch;
       return;
     }
     for (const auto& [axis, letter] : port.letters) {
       if (sizes_.contains(letter)) {
         port.shape[axis] = sizes_.at(letter);
-      } else if (axis > 0 && side == Side::Input) {
+      } else if (axis > 0 && side == Side::Input && open_sizes_ == OpenSizes::Refuse) {
         Diagnostic error{Code::Ambiguous, formatted("nothing settles {} in {}", letter, port.origin), script_name_,
                          port.span};
         throw Failure(error.help(formatted("give the input's data, or a size such as `--size {}=128`", letter)));
@@ -225,30 +223,32 @@ class ShapeSettler {
   }
 
  private:
-  static bool has_declared_extents(const Shape& shape, const PortDecl& port) {
+  static bool has_declared_extents(const Shape& shape, const PortDecl& port, const InputShape& data) {
     const auto agrees = [](Index extent, Index declared) {
       return extent == declared || declared == kUnknown || declared == kSymbolicBatch;
     };
-    return std::ranges::equal(shape, port.shape, agrees);
+    const int first = data.is_file ? 0 : 1;
+    return std::equal(shape.begin() + first, shape.end(), port.shape.begin() + first, port.shape.end(), agrees);
   }
 
-  [[noreturn]] void reject(const PortDecl& port, const ArrayReader& data, std::string_view reason) const {
+  [[noreturn]] void reject(const PortDecl& port, const InputShape& data, std::string_view reason) const {
     Diagnostic error{Code::Data,
-                     formatted("{} is {}, but the input `{}` is declared by {}{}", data.name(), to_string(data.shape()),
+                     formatted("{} is {}, but the input `{}` is declared by {}{}", data.name, to_string(data.shape),
                                name_of(port, Side::Input), port.origin, reason),
                      port.span.line > 0 ? script_name_ : "", port.span};
-    const std::optional<Shape> turned = channels_first(data.shape());
-    if (turned && has_declared_extents(*turned, port)) error.help(std::string(kChannelsFirstAdvice));
+    const std::optional<Shape> turned = channels_first(data.shape);
+    if (turned && has_declared_extents(*turned, port, data)) error.help(std::string(kChannelsFirstAdvice));
     throw Failure(error);
   }
 
   const std::string& script_name_;
+  OpenSizes open_sizes_;
   std::map<char, Index> sizes_;
-  std::map<char, const ArrayReader*> measured_;
+  std::map<char, const InputShape*> measured_;
 };
 
 /// A concrete batch on one input is what B means on every port, as when `bench -i 64,32` meets a contract.
-void share_batch(ModelShapes& ports, const std::vector<std::shared_ptr<ArrayReader>>& data) {
+void share_batch(ModelShapes& ports, std::span<const std::optional<InputShape>> data) {
   std::vector<PortDecl>& inputs = ports.contract.inputs;
   const auto concrete =
       std::ranges::find_if(inputs, [](const PortDecl& port) { return !port.shape.empty() && port.shape[0] > 0; });
@@ -258,42 +258,57 @@ void share_batch(ModelShapes& ports, const std::vector<std::shared_ptr<ArrayRead
     source = concrete->origin;
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!data[i] || inputs[i].shape[0] != kSymbolicBatch) continue;
-    const Index rows = data[i]->shape()[0];
+    const std::optional<InputShape>& given = data[i];
+    if (!given || inputs[i].shape[0] != kSymbolicBatch) continue;
+    const Index rows = given->shape[0];
     if (ports.rows && rows != *ports.rows) {
       fail(Code::Data, "the inputs must share a batch, but {} has {} rows and {} has {}", source, *ports.rows,
-           data[i]->name(), rows);
+           given->name, rows);
     }
     ports.rows = rows;
-    source = data[i]->name();
+    source = given->name;
   }
   if (concrete != inputs.end()) fix_batch(ports.contract, *ports.rows);
 }
 
 }  // namespace
 
-SettledPorts settle_ports(std::span<const PortOptions> layers, const std::string& script_name) {
-  ModelShapes shapes;
+ModelShapes settle_shapes(const DeclaredPorts& ports, std::span<const std::optional<InputShape>> data,
+                          OpenSizes open_sizes) {
+  ModelShapes shapes{.contract = ports.contract};
   PortList& inputs = shapes.contract.inputs;
-  PortList& outputs = shapes.contract.outputs;
-  inputs = merge_layers(layers, Side::Input);
-  outputs = merge_layers(layers, Side::Output);
-  if (outputs.empty()) outputs.emplace_back();
-  for (const PortOptions& layer : layers) shapes.contract.dtype = layer.dtype.value_or(shapes.contract.dtype);
-
-  PortFiles files;
-  files.outputs = destinations_of(outputs, layers.back().outputs);
-  files.inputs = open_inputs(inputs, layers.back().inputs);
-
-  ShapeSettler settler(layers, script_name);
+  ShapeSettler settler(ports, open_sizes);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (files.inputs[i]) settler.measure(inputs[i], *files.inputs[i]);
+    if (const std::optional<InputShape>& given = data[i]) settler.measure(inputs[i], *given);
     shapes.batch_is_declared |= !inputs[i].shape.empty();
   }
-  for (size_t i = 0; i < inputs.size(); ++i) settler.complete(inputs[i], files.inputs[i].get(), Side::Input);
-  for (PortDecl& port : outputs) settler.complete(port, nullptr, Side::Output);
-  share_batch(shapes, files.inputs);
-  return {std::move(shapes), std::move(files)};
+  for (size_t i = 0; i < inputs.size(); ++i) settler.complete(inputs[i], data[i], Side::Input);
+  for (PortDecl& port : shapes.contract.outputs) settler.complete(port, std::nullopt, Side::Output);
+  share_batch(shapes, data);
+  return shapes;
+}
+
+SettledPorts settle_ports(std::span<const PortOptions> layers, const std::string& script_name, OpenSizes open_sizes) {
+  DeclaredPorts declared{.script_name = script_name};
+  Contract& contract = declared.contract;
+  contract.inputs = merge_layers(layers, Side::Input);
+  contract.outputs = merge_layers(layers, Side::Output);
+  if (contract.outputs.empty()) contract.outputs.emplace_back();
+  for (const PortOptions& layer : layers) {
+    contract.dtype = layer.dtype.value_or(contract.dtype);
+    for (const auto& [letter, size] : layer.sizes) declared.sizes[letter] = size;
+  }
+
+  PortFiles files;
+  files.outputs = destinations_of(contract.outputs, layers.back().outputs);
+  files.inputs = open_inputs(contract.inputs, layers.back().inputs);
+  std::vector<std::optional<InputShape>> data;
+  data.reserve(files.inputs.size());
+  for (const auto& reader : files.inputs) {
+    data.push_back(reader ? std::optional(InputShape{reader->name(), reader->shape()}) : std::nullopt);
+  }
+  ModelShapes shapes = settle_shapes(declared, data, open_sizes);
+  return {std::move(declared), std::move(shapes), std::move(files)};
 }
 
 }  // namespace netc

@@ -1,6 +1,7 @@
 #include "pretrained/checkpoint.h"
 
 #include <set>
+#include <utility>
 
 #include "base/diagnostic.h"
 #include "io/origin.h"
@@ -15,6 +16,8 @@ namespace fs = std::filesystem;
 constexpr const char* kShardIndex = "model.safetensors.index.json";
 constexpr std::string_view kUsualWeights = "model*.safetensors*";  // One file, or shards and their index.
 constexpr std::string_view kHowToFetch = "netc never uses the network; fetch it with: ";
+
+thread_local CheckpointCache* current_cache = nullptr;
 
 bool is_file(const fs::path& path) {
   std::error_code error;
@@ -49,8 +52,19 @@ void add_directory(Sha256& hash, const fs::path& directory) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(const Args& args)
-    : place_(locate(args.text("source"), args.text("config"))), config_(place_.config) {}
+Checkpoint::Checkpoint(const Args& args) : Checkpoint(cached_or_new(args.text("source"), args.text("config"))) {}
+
+Checkpoint::Checkpoint(const std::string& source, const std::string& config)
+    : place_(locate(source, config)), config_(place_.config) {}
+
+Checkpoint Checkpoint::cached_or_new(const std::string& source, const std::string& config) {
+  if (current_cache == nullptr) return {source, config};
+  auto& cached = current_cache->by_arguments_;
+  if (const auto found = cached.find({source, config}); found != cached.end()) return found->second;
+  Checkpoint checkpoint(source, config);
+  checkpoint.kept_ = std::make_shared<Kept>();
+  return cached.emplace(std::pair(source, config), std::move(checkpoint)).first->second;
+}
 
 Checkpoint::Place Checkpoint::locate(const std::string& source, const std::string& config) {
   Place place{.directory = expand_home(source)};
@@ -118,8 +132,20 @@ std::string Checkpoint::weights_path() const {
   throw Failure(std::move(absent));
 }
 
+WeightsFile Checkpoint::open_weights() const {
+  if (!kept_) return netc::open_weights(weights_path());
+  std::optional<KeptWeights>& weights = kept_->weights;
+  return (weights ? *weights : weights.emplace(netc::open_weights(weights_path()))).file();
+}
+
 std::string Checkpoint::revision() const {
   if (!commit().empty()) return commit();
+  if (!kept_) return digest();
+  std::optional<std::string>& revision = kept_->revision;
+  return revision ? *revision : revision.emplace(digest());
+}
+
+std::string Checkpoint::digest() const {
   Sha256 hash;
   hash.add_file(place_.config);
   if (place_.directory.empty()) {
@@ -128,6 +154,17 @@ std::string Checkpoint::revision() const {
     add_directory(hash, place_.directory);
   }
   return hash.finish().substr(0, 16);
+}
+
+CheckpointCache::Scope::Scope(CheckpointCache& cache) : outer_(std::exchange(current_cache, &cache)) {}
+CheckpointCache::Scope::~Scope() { current_cache = outer_; }
+
+void CheckpointCache::read_weights(bool unopened_too) const {
+  for (const auto& [arguments, checkpoint] : by_arguments_) {
+    std::optional<KeptWeights>& weights = checkpoint.kept_->weights;
+    if (!weights && unopened_too) weights.emplace(open_weights(checkpoint.weights_path()));
+    if (weights) weights->read();
+  }
 }
 
 }  // namespace netc::pretrained

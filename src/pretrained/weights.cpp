@@ -83,7 +83,7 @@ void WeightSources::bind_checkpoint(int node) {
     checkpoints_.push_back(*std::exchange(given_, nullptr));
   } else {
     if (given_ != nullptr) refuse_misnamed_weights(*given_, program, keys);
-    checkpoints_.push_back(open_weights(checkpoint.weights_path()));
+    checkpoints_.push_back(checkpoint.open_weights());
   }
   by_node_[node] = keys.bind(checkpoints_.back());
 }

@@ -42,7 +42,10 @@ void ArrayReader::read(Index rows, DType dtype, void* target) {
     const Index part = std::min(step, count - done);
     std::byte* const out = static_cast<std::byte*>(target) + done * size_of(dtype);
     read_stored(next_row_ * row_elements_ + done, part, direct ? out : scratch_.data());
-    if (!direct) convert_by_value(scratch_.data(), part, dtype, out);
+    if (direct) continue;
+    if (const auto lost = convert_by_value(header_.dtype, scratch_.data(), dtype, out, part)) {
+      source_->origin.fail("the value {} cannot be taken as {}", *lost, name_of(dtype));
+    }
   }
   next_row_ += rows;
 }
@@ -56,21 +59,6 @@ void ArrayReader::read_stored(Index first, Index count, std::byte* target) {
     source_->origin.fail("the data ends early: the header promises {}", to_string(shape()));
   }
   if (header_.big_endian) swap_bytes(target, count, dtype());
-}
-
-void ArrayReader::convert_by_value(const std::byte* source, Index count, DType dtype, std::byte* target) const {
-  if (header_.dtype == DType::Bool && dtype == DType::Bool) {
-    std::transform(source, source + count, target, [](std::byte value) { return std::byte{value != std::byte{0}}; });
-    return;
-  }
-  convert(header_.dtype, source, dtype, target, count);
-  if (is_float(dtype)) return;
-  std::vector<double> before(count);
-  std::vector<double> after(count);
-  convert(header_.dtype, source, DType::Float64, before.data(), count);
-  convert(dtype, target, DType::Float64, after.data(), count);
-  const auto lost = std::ranges::mismatch(before, after).in1;
-  if (lost != before.end()) source_->origin.fail("the value {} cannot be taken as {}", *lost, name_of(dtype));
 }
 
 void ArrayReader::finish() {

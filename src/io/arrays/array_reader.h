@@ -35,7 +35,6 @@ class ArrayReader {
  private:
   /// `count` elements in row-major order from `first`, in native byte order. In Fortran order they are whole rows.
   void read_stored(Index first, Index count, std::byte* target);
-  void convert_by_value(const std::byte* source, Index count, DType dtype, std::byte* target) const;
 
   std::shared_ptr<ByteSource> source_;
   NpyHeader header_;
