@@ -32,8 +32,21 @@ if(shared_libzip)
   install(FILES ${shared_libzip} RENAME ${libzip_soname} DESTINATION ${private_libraries} COMPONENT program)
 endif()
 
+# Only a wheel has a place for the Python package.
+if(SKBUILD AND NETC_PYTHON)
+  install(TARGETS netc_module DESTINATION netc COMPONENT python)
+  install(FILES python/netc/__init__.py python/netc/py.typed ${PROJECT_BINARY_DIR}/python/netc/_netc.pyi
+          DESTINATION netc COMPONENT python)
+  # The way from a package to lib/netc differs between Pythons, so the module has its own copy of libzip.
+  if(shared_libzip)
+    set_target_properties(netc_module PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON
+                                                 INSTALL_RPATH_USE_LINK_PATH ON)
+    install(FILES ${shared_libzip} RENAME ${libzip_soname} DESTINATION netc COMPONENT python)
+  endif()
+endif()
+
 install(TARGETS netc COMPONENT program)
-install(DIRECTORY samples DESTINATION ${CMAKE_INSTALL_DATADIR}/netc COMPONENT program)
+install(DIRECTORY samples DESTINATION ${CMAKE_INSTALL_DATADIR}/netc COMPONENT program PATTERN __pycache__ EXCLUDE)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC COMPONENT manual)
 install(DIRECTORY docs TYPE DOC COMPONENT manual)
 

@@ -25,6 +25,15 @@ install_build_packages() {
 
 install_test_packages() { install_build_packages catch2 parallel; }
 
+venv=build-venv/bin
+
+# What the Python module, its tests and the linters need, in a virtual environment of the project's own.
+install_python_tools() {
+  install_packages python3-venv python3-dev
+  [[ -x $venv/pip ]] || python3 -m venv build-venv
+  $venv/pip install --quiet --disable-pip-version-check --requirement .ci/requirements.txt
+}
+
 # configure FOLDER [CMAKE_ARGUMENT...]. A folder that exists keeps its generator and its compiler launcher.
 configure() {
   local folder=$1 first_time=()
@@ -34,6 +43,13 @@ configure() {
     command -v ccache >/dev/null && first_time+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
   fi
   cmake -B "$folder" --log-level=WARNING "${first_time[@]}" "$@"
+}
+
+# Configures build/ with the tests and the Python module.
+configure_everything() {
+  install_test_packages
+  install_python_tools
+  configure build -DCMAKE_BUILD_TYPE=Release -DNETC_TESTS=ON -DNETC_PYTHON=ON -DPython_EXECUTABLE="$PWD/$venv/python"
 }
 
 cores=$(getconf _NPROCESSORS_ONLN)

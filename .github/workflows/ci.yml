@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: [test, lint, tidy, asan, tsan, clang]
+        stage: [test, lint, tidy, asan, tsan, clang, wheel]
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends git ca-certificates
       - uses: actions/checkout@v4
