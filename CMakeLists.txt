@@ -41,6 +41,13 @@ set_source_files_properties(src/program/fresh_weights.cpp src/program/orthogonal
                             src/program/vectors.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 set_property(SOURCE src/base/tensor.cpp src/program/vectors.cpp APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 add_subdirectory(src/kernels)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Steps fill in small structs for the kernels. A string instruction there waits for all the arithmetic in flight.
+  file(GLOB_RECURSE engine_sources src/engine/*.cpp)
+  set_property(SOURCE ${engine_sources} APPEND PROPERTY COMPILE_OPTIONS
+               -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign
+               -mmemcpy-strategy=vector_loop:512:noalign,libcall:-1:noalign)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/library/*.cpp)
 add_library(netc_api OBJECT ${sources})

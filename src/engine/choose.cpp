@@ -18,7 +18,7 @@ using ByLayout = std::array<double, kLayouts.size()>;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kMostTileFloats = 4 << 20;  // For a step's operands, unless one example needs more.
 /// Methods may add this much to the weights' memory in all, or as much again as the weights take if that is more.
-constexpr Index kSpareFloats = 16 << 20;
+constexpr Index kSpareFloats = 24 << 20;
 
 double real(Index value) { return static_cast<double>(value); }
 double floats_of(const Type& type) { return real(element_count(type.shape)); }
@@ -30,7 +30,8 @@ struct Work {
   size_t group = 0;
   bool needs_channels = false;  // Its last axis must be in the lanes.
   bool blends_pixels = false;   // Its pixels must not be.
-  double norm_rows = 0;         // If it normalises its last axis, which costs sums across lanes when that is in them.
+  double steps = 1;
+  double norm_rows = 0;  // If it normalises its last axis, which costs sums across lanes when that is in them.
 
   [[nodiscard]] bool cares_for_layout() const {
     return layer != nullptr || needs_channels || blends_pixels || norm_rows > 0;
@@ -48,6 +49,7 @@ Work work_of(const Program& program, const Group& group, size_t index) {
   work.needs_channels = is_any_of<prim::MatMul, prim::Attention, prim::Scan, prim::Route, prim::Gather>(primitive);
   work.blends_pixels = is_any_of<prim::Pool, prim::Sample>(primitive);
   const auto* norm = std::get_if<prim::Normalize>(&primitive);
+  if (norm != nullptr) work.steps = norm->groups > 1 ? 7 : 3;  // Its statistics, and spreading those of groups.
   if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape))
     work.norm_rows = work.in_floats / real(in.shape.back());
   return work;
@@ -254,25 +256,21 @@ class Chooser {
     return {entering && item.layer->in_channels <= kFewChannels ? 0 : moved, moved, entering ? moved / 2 : 0};
   }
 
-  /// The fixed cost of a step, and that of its operands' trips beyond the first-level cache.
+  /// The fixed cost of its steps, and that of its operands' trips beyond the first-level cache.
   [[nodiscard]] double traffic(const Work& item, Index tile) const {
     const double floats = (item.in_floats + item.out_floats) * real(tile);
     const double caches = floats / real(machine_.cached_floats);
-    // The cycles for each line that arithmetic does not hide: little in the second level, and ever more beyond it.
+    // The cycles for each cache line that arithmetic does not hide: little in the second level, and ever more beyond it.
     double per_line = caches <= 2 ? 1.5 : 2 + std::log2(caches) / 2;
     if (caches <= 1) per_line = floats <= 1.35 * real(machine_.first_level_floats) ? 0.4 : 0.8;
-    return machine_.step_cycles + per_line * floats / kernels::kMostLanes;
+    return item.steps * machine_.step_cycles + per_line * floats / kernels::kMostLanes;
   }
 
   /// Only what differs between layouts matters.
   [[nodiscard]] double cycles(const Work& item, ImageAxis lanes, Index tile) const {
-    constexpr double kNormSteps = 4;
     constexpr double kCyclesAcrossLanes = 16;  // For each row of a norm.
     constexpr double kUncountedCycles = 8;     // For each vector of a result whose work is not estimated.
-    if (item.norm_rows > 0) {
-      return kNormSteps * machine_.step_cycles +
-             (lanes == kChannels ? kCyclesAcrossLanes * item.norm_rows * real(tile) : 0);
-    }
+    if (item.norm_rows > 0) return lanes == kChannels ? kCyclesAcrossLanes * item.norm_rows * real(tile) : 0;
     // A pool transposes for itself. It costs a little more here, so that an earlier layer does not leave that to it.
     if (item.blends_pixels) return lanes == kWidth ? 1.2 * transposition(item.in_floats, tile) : 0;
     if (item.layer == nullptr) return lanes == kChannels ? kUncountedCycles * vectors(item.out_floats, tile) : kNever;

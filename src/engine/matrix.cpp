@@ -36,14 +36,20 @@ std::vector<kernels::Line> Panels::as_rows(Index out_stride) const {
 }
 
 Index width_for_rows(const kernels::Kernels& kernels, Index rows, Index columns) {
-  const Index widest = kernels.panel_vectors;
-  const bool narrower = widest > 2 && rows > kernels.tile_rows[widest] && rows <= kernels.tile_rows[widest - 1];
-  return even_share(columns, narrower && columns != widest ? widest - 1 : widest);
+  // For each term, a tile loads its rows and its columns.
+  const auto loads = [&](Index width) {
+    return ceil_div(columns, width) * rows + ceil_div(rows, kernels.tile_rows[width]) * columns;
+  };
+  Index best = even_share(columns, kernels.panel_vectors);
+  for (Index width = 2; width <= std::min(columns, kernels.most_columns); ++width) {
+    if (loads(width) < loads(best)) best = even_share(columns, width);
+  }
+  return best;
 }
 
 Index prefetch_step(const kernels::Kernels& kernels, Index panel_vectors, Index rows) {
   const Index tiles = ceil_div(rows, kernels.tile_rows[panel_vectors]);
-  return std::min(ceil_div(panel_vectors * kernels.lanes, tiles), 2 * kernels::kMostLanes);
+  return std::min(ceil_div(panel_vectors * kernels.lanes, tiles), kernels.most_prefetch_step);
 }
 
 }  // namespace netc::engine

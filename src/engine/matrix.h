@@ -33,7 +33,7 @@ struct Panels {
   [[nodiscard]] std::vector<kernels::Line> as_rows(Index out_stride) const;
 };
 
-/// The columns for a product to do at once: fewer than the most, if all its rows then fit in one tile.
+/// The columns for a product to do at once, where the layout leaves a choice: the number that needs the fewest loads.
 Index width_for_rows(const kernels::Kernels& kernels, Index rows, Index columns);
 
 /// Prefetch::step, so that the next panel of weights arrives evenly while `rows` use this one.

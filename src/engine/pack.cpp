@@ -74,7 +74,7 @@ class Packer {
       const ConvShape shape = layer.shape(tile, layer.parts[index]);
       Method& method = choice.methods[index];
       if (const auto* tiles = std::get_if<method::Winograd>(&method); tiles != nullptr && !forced_) {
-        const WinogradShape form = WinogradShape::of(shape, tiles->size).value();
+        const WinogradShape form = WinogradShape::of(shape, *tiles).value();
         if (!passes_ordinary_data(measure_filter(store_, whole), shape, form)) method = method::Direct{};
       }
       packed.filters.push_back(pack_part(whole, part_of(whole, layer.parts[index]), method, shape, choice.lanes));
@@ -90,7 +90,7 @@ class Packer {
     if (std::holds_alternative<method::Depthwise>(method)) return &pack_depthwise(store_, kernels_, part);
     if (std::holds_alternative<method::Bfloat16Dot>(method)) return &pack_bfloat16_pairs(store_, kernels_, part);
     if (std::holds_alternative<method::InnerProduct>(method)) return &pack_balanced(store_, kernels_, part);
-    const WinogradShape form = WinogradShape::of(shape, std::get<method::Winograd>(method).size).value();
+    const WinogradShape form = WinogradShape::of(shape, std::get<method::Winograd>(method)).value();
     return GuardedWinogradFilter{.form = form,
                                  .tiles = &pack_winograd(store_, kernels_, part, shape, form, lanes),
                                  .bounds = &measure_filter(store_, whole),

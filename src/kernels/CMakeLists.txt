@@ -20,14 +20,15 @@ foreach(isa IN LISTS isas)
   target_compile_definitions(kernels_${isa} PRIVATE NETC_ISA=${isa} NDEBUG)
   target_compile_options(kernels_${isa} PRIVATE -O2 -ffp-contract=off -fno-math-errno -fno-trapping-math ${flags_${isa}})
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # Keep the interleaving of pack.h, vectorise the conversions, and do not warn of GCC's own undefined vectors.
-    target_compile_options(kernels_${isa} PRIVATE -fno-tree-ter -fvect-cost-model=dynamic -Wno-uninitialized
-                                                  -Wno-maybe-uninitialized)
+    # Keep the interleaving of pack.h, vectorise the conversions but not the copying of arguments, and do not warn of
+    # GCC's own undefined vectors.
+    target_compile_options(kernels_${isa} PRIVATE -fno-tree-ter -fvect-cost-model=dynamic -fno-tree-slp-vectorize
+                                                  -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT isa STREQUAL "neon")
     # An address that is spilled to a vector register waits there behind all the queued arithmetic.
     target_compile_options(kernels_${isa} PRIVATE -mno-stv -mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec
-                                                  -falign-loops=64)
+                                                  -falign-loops=$<IF:$<STREQUAL:${isa},avx512>,64,32>)
   endif()
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
     target_compile_definitions(kernels_${isa} PRIVATE NETC_SANITIZED)

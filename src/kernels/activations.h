@@ -20,7 +20,27 @@ NETC_INLINE Pack shift_left(const Pack& x) {
       [](Vec a) { return Vec(__builtin_bit_cast(Vec::register_type, __builtin_bit_cast(Words, a.data) << Bits)); }, x);
 }
 
+/// max(x, 0), but a NaN with its sign set gives 0. A comparison of integers leaves the multiply-add units free.
+NETC_INLINE Pack positive_part(const Pack& x) {
+  using Words = int __attribute__((vector_size(sizeof(Vec))));
+  const auto one = [](Vec a) {
+    const auto bits = __builtin_bit_cast(Words, a.data);
+    return Vec(__builtin_bit_cast(Vec::register_type, bits > 0 ? bits : Words{}));
+  };
+  return each(one, x);
+}
+
+/// What a formula knows of an exponent. Without AVX-512, each end of the range that it might pass costs a clamp.
+enum class Range : std::uint8_t { Any, AtMostZero, Normal };
+
+template <Range Known>
+NETC_INLINE Pack within_range(const Pack& y) {
+  if constexpr (Known == Range::Normal) return y;
+  return Known == Range::AtMostZero ? at_least(y, -127.F) : at_most(at_least(y, -127.F), 128.F);
+}
+
 /// 2^y as 2^whole * 2^fraction, with the fraction in [-1/2, 1/2]. Too small a power is 0, and too large infinite.
+template <Range Known>
 struct Exponent {
   Pack fraction;
   Pack whole;
@@ -33,7 +53,7 @@ struct Exponent {
   }
 #else
   NETC_INLINE explicit Exponent(const Pack& y) {
-    const Pack bounded = at_most(at_least(y, -127.F), 128.F);
+    const Pack bounded = within_range<Known>(y);
     const Pack biased = bounded + (kRounder + 127);
     fraction = bounded - (biased - (kRounder + 127));
     whole = shift_left<23>(biased);
@@ -64,6 +84,7 @@ constexpr Roots kRoots;
 
 /// A table in two registers takes the nearest 32nd of y, and leaves so little that three terms of the series will do.
 /// The second is raised by a hair, to share out the error of the missing fourth.
+template <Range Known = Range::Any>
 NETC_INLINE Pack power_of_two(const Pack& y) {
   const Pack rest = each([](Vec a) -> Vec { return _mm512_reduce_ps(a, 5 << 4 | _MM_FROUND_NO_EXC); }, y);
   const Pack coarse = y - rest;
@@ -75,19 +96,53 @@ NETC_INLINE Pack power_of_two(const Pack& y) {
 }
 NETC_INLINE Pack power_of_two_plus_one(const Pack& y) { return power_of_two(y) + 1.F; }
 #else
+/// 2^y as a product of two factors.
+template <Range Known>
+struct Power {
+  Pack coarse;
+  Pack fine;
+
+#if defined(__AVX2__)
+  /// A table in each half of a register takes the nearest quarter of y, which saves two terms of the polynomial. The
+  /// count of quarters, shifted, adds the whole part to a float's exponent. It adds the rest to the mantissa too, so
+  /// the table has that taken off.
+  NETC_INLINE explicit Power(const Pack& y) {
+    const Pack bounded = within_range<Known>(y);
+    const Pack biased = bounded + kRounder / 4;
+    const auto look_up = [](Vec quarters) -> Vec {
+      const auto entry = [](float root, int count) { return __builtin_bit_cast(int, root) - (count << 21); };
+      const __m256 table = _mm256_castsi256_ps(_mm256_broadcastsi128_si256(
+          _mm_setr_epi32(entry(1.F, 0), entry(1.18920712F, 1), entry(1.41421356F, 2), entry(1.68179283F, 3))));
+      const __m256i count = _mm256_castps_si256(quarters);
+      const __m256i root = _mm256_castps_si256(_mm256_permutevar_ps(table, count));
+      return _mm256_castsi256_ps(_mm256_add_epi32(root, _mm256_slli_epi32(count, 21)));
+    };
+    coarse = each(look_up, biased);
+    fine = polynomial(bounded - (biased - kRounder / 4), 1.F, 0.693147719F, 0.240350977F, 0.05547259F);
+  }
+#else
+  NETC_INLINE explicit Power(const Pack& y) {
+    const Exponent<Known> e(y);
+    coarse = e.whole;
+    fine = multiply_add(e.slope(), e.fraction, 1.F);
+  }
+#endif
+};
+
+template <Range Known = Range::Any>
 NETC_INLINE Pack power_of_two(const Pack& y) {
-  const Exponent e(y);
-  return e.scale(multiply_add(e.slope(), e.fraction, 1.F));
+  const Power<Known> power(y);
+  return power.coarse * power.fine;
 }
 NETC_INLINE Pack power_of_two_plus_one(const Pack& y) {
-  const Exponent e(y);
-  return multiply_add(multiply_add(e.slope(), e.fraction, 1.F), e.whole, 1.F);
+  const Power<Range::Any> power(y);
+  return multiply_add(power.coarse, power.fine, 1.F);
 }
 #endif
 
 /// 2^y - 1 for y <= 0, without cancellation near zero.
 NETC_INLINE Pack power_of_two_less_one(const Pack& y) {
-  const Exponent e(y);
+  const Exponent<Range::AtMostZero> e(y);
   const Pack whole = e.scale(1.F);
   return multiply_add(e.slope() * e.fraction, whole, whole - 1.F);
 }
@@ -105,21 +160,22 @@ NETC_INLINE Pack hyperbolic_tangent(const Pack& x) {
 /// exact.
 template <bool HasLimit>
 NETC_INLINE Pack softplus(const Pack& x, float beta, float limit) {
-  const Pack t = power_of_two(negative_magnitude(x) * (beta * kLog2E));
+  const Pack t = power_of_two<Range::AtMostZero>(negative_magnitude(x) * (beta * kLog2E));
   const float s = 1 / beta;
   // One division does the work of four more powers, on a unit of its own.
   const Pack ratio =
       polynomial(t, 0.425925165F * s, -0.0688719675F * s, 0.00819420908F * s) + Pack(0.764664769F * s) / (t + 1.332F);
-  const Pack ramp = at_least(x, 0.F);
-  return HasLimit ? if_at_most(x, limit, multiply_add(ratio, t, ramp), ramp) : multiply_add(ratio, t, ramp);
+  const Pack ramp = positive_part(x);
+  return multiply_add(ratio, HasLimit ? zero_above(x, limit, t) : t, ramp);
 }
 
 /// max(x, 0) - |x| * P(Z > |x|). Past 10 the tail is below 1e-20.
 NETC_INLINE Pack gelu(const Pack& x) {
   const Pack a = at_least(negative_magnitude(x), -10.F);
-  const Pack tail = power_of_two(polynomial(a, -0.999999583F, 1.15112567F, -0.459048033F, 0.0529644191F, 0.00771631161F,
-                                            0.000615252531F, 1.24833093e-06F, -2.51229585e-06F));
-  return multiply_add(a, tail, at_least(x, 0.F));
+  const Pack tail =
+      power_of_two<Range::Normal>(polynomial(a, -0.999999583F, 1.15112567F, -0.459048033F, 0.0529644191F,
+                                             0.00771631161F, 0.000615252531F, 1.24833093e-06F, -2.51229585e-06F));
+  return multiply_add(a, tail, positive_part(x));
 }
 
 NETC_INLINE Pack gelu_tanh(const Pack& x) {

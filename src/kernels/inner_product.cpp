@@ -1,6 +1,7 @@
 // Winograd's inner product of 1968: x0 w0 + x1 w1 = (x0 + w1)(x1 + w0) - x0 x1 - w0 w1. The last two products, the
 // "excess", are summed once for each row and once for each column. That trades a multiplication for two additions,
-// which some processors do on units of their own. With every third term taken directly, all the units are busy.
+// which some processors do on units of their own. To keep all the units busy, terms go in groups: one pair in this way,
+// and one or two terms directly.
 //
 // The sum x + w loses the smaller one's digits. So both sides are first balanced, by powers of two, to a size near 1,
 // and the result is scaled back.
@@ -8,8 +9,8 @@
 // THE ERROR BOUND. Let u be the unit roundoff, K the depth, and S the sum of |x w| over an output's terms. Beyond the
 // errors of a direct sum, each partial sum holds the excess so far, and is rounded in proportion to it. Inputs are
 // given random signs, so the excess is a random walk, which spreads to Q = sqrt(sum (x0 x1)^2) + sqrt(sum (w0 w1)^2).
-// Its 2K/3 roundings each have a root mean square of 0.43 u Q at most, and ten times their total is passed once in ten
-// million. With the rounding of x + w and of the excess itself, that gives
+// Its 3K/4 or fewer roundings each have a root mean square of 0.43 u Q at most, and ten times their total is passed
+// once in ten million. With the rounding of x + w and of the excess itself, that gives
 //
 //     error <= 4 u sqrt(K) Q.
 //
@@ -30,6 +31,12 @@ namespace {
 
 /// The bound on S is best for theta = 1.7 (mean |x| / rms x)^2, so this suits the sparsest rows that can pass at all.
 constexpr float kTheta = 0.125F;
+/// With 16 registers, tiles are so small that a group of three would wait for its loads.
+constexpr Index kGroupTerms = kManyRegisters ? 3 : 4;
+/// Such tiles also read their rows faster than the cache can fetch several streams. So the balanced rows of a tile are
+/// interleaved, a vector at a time, and the loop takes a vector's worth of terms in each pass.
+constexpr Index kInterleavedRows = kManyRegisters ? 1 : 4;
+constexpr Index kPassTerms = kManyRegisters ? kGroupTerms : kLanes;
 constexpr float kRootOfTwo = 1.41421356F;
 
 /// The c above.
@@ -65,12 +72,12 @@ NETC_INLINE Vec scale_for(Vec size) {
     Vec products(0.F);
     Vec spread(0.F);
     Vec previous(0.F);
-    for (Index k = 0, in_triple = 0; k < depth; ++k, in_triple = in_triple == 2 ? 0 : in_triple + 1) {
+    for (Index k = 0; k < depth; ++k) {
       const Vec weight = load(top + k * width) * Vec(factors[k]) * inverse;
       store(top + k * width, weight);
       const Vec shortfall = at_least(Vec(kTheta) - xsimd::abs(weight), Vec(0.F));
       shortfalls = multiply_add(shortfall, shortfall, shortfalls);
-      if (in_triple == 1 && k + 1 < depth) {
+      if (k % kGroupTerms == 1 && k < depth - depth % kPassTerms) {
         const Vec product = previous * weight;
         products += product;
         spread = multiply_add(product, product, spread);
@@ -145,11 +152,13 @@ NETC_INLINE Vec scale_for(Vec size) {
 
     for (Index i = 0; i < count; ++i) {
       const float* const in = rows.in + (first + i) * depth;
-      float* const out = rows.out + (first + i) * rows.out_stride;
+      float* const out = rows.out + rows.out_offsets[first + i];
       const Vec by(inverses[i]);
-      for (Index k = 0; k < last; k += kLanes) store(out + k, load(in + k) * (load(factors + k) * by));
-      store(out + last, tail.load(in + last) * (load(factors + last) * by));
-      NETC_UNROLL for (int fact = 0; fact < Correction::kRowFacts; ++fact) out[depth + fact] = facts[fact][i];
+      for (Index k = 0; k < last; k += kLanes)
+        store(out + k * kInterleavedRows, load(in + k) * (load(factors + k) * by));
+      store(out + last * kInterleavedRows, tail.load(in + last) * (load(factors + last) * by));
+      NETC_UNROLL for (int fact = 0; fact < Correction::kRowFacts; ++fact) out[rows.facts_offset + fact] =
+          facts[fact][i];
     }
   }
 }
@@ -161,85 +170,103 @@ NETC_INLINE void accumulate(Vec& sum, Vec x, Vec y) {
   sum = total;
 }
 
-struct TripleTerms : FloatTerms {
+/// With IsDirect, the fallback: the same layout, with no pairs.
+template <bool IsDirect>
+struct GroupedTerms : FloatTerms {
   static constexpr bool kActivates = false;
   static constexpr bool kIsInnerProduct = true;
   static constexpr Index kMostColumns = kManyRegisters ? 3 : 2;
   static constexpr Index kTileRows = kManyRegisters ? 6 : 4;
-  static constexpr Index most_rows(Index columns) { return columns == kMostColumns ? kTileRows : 8; }
+  static constexpr Index most_rows(Index columns) { return columns == kMostColumns || !kManyRegisters ? kTileRows : 8; }
 
+  /// The terms from `first` on.
   template <int Rows, int Columns>
-  NETC_INLINE static void add_triple(Vec (&sums)[Rows][Columns], const float* (&rows)[Rows], const float* vectors,
-                                     Index step) {
-    Vec w[3][Columns];
+  NETC_INLINE static void add_group(Vec (&sums)[Rows][Columns], const float* (&rows)[Rows], const float* vectors,
+                                    Index step, int first) {
+    Vec w[kGroupTerms][Columns];
     const auto load_weights = [&](int k) {
-      NETC_UNROLL for (int j = 0; j < Columns; ++j) w[k][j] = load(vectors + j * kLanes);
-      vectors = opaque(vectors + step);
+      NETC_UNROLL for (int j = 0; j < Columns; ++j) w[k][j] = load(vectors + (first + k) * step + j * kLanes);
     };
     const auto add_pair = [&](int i) {
-      const Vec x[] = {Vec(rows[i][0]), Vec(rows[i][1])};
+      const Vec x[] = {Vec(rows[i][first]), Vec(rows[i][first + 1])};
       NETC_UNROLL for (int j = 0; j < Columns; ++j) accumulate(sums[i][j], x[0] + w[1][j], x[1] + w[0][j]);
     };
-    const auto add_third = [&](int i) {
-      const Vec x(rows[i][2]);
-      NETC_UNROLL for (int j = 0; j < Columns; ++j) accumulate(sums[i][j], x, w[2][j]);
+    const auto add_directly = [&](int i, int k) {
+      const Vec x(rows[i][first + k]);
+      NETC_UNROLL for (int j = 0; j < Columns; ++j) accumulate(sums[i][j], x, w[k][j]);
     };
-    load_weights(0);
-    load_weights(1);
-    if constexpr (kManyRegisters) {
+    if constexpr (!IsDirect) {
+      load_weights(0);
+      load_weights(1);
+    }
+    if constexpr (kManyRegisters && !IsDirect) {
       load_weights(2);
       NETC_UNROLL for (int i = 0; i < Rows; ++i) {
-        add_third(i);
+        add_directly(i, 2);
         add_pair(i);
       }
-    } else {  // Sixteen registers cannot hold all three rows of weights.
-      NETC_UNROLL for (int i = 0; i < Rows; ++i) add_pair(i);
-      load_weights(2);
-      NETC_UNROLL for (int i = 0; i < Rows; ++i) add_third(i);
+    } else {  // Sixteen registers hold only two rows of weights at a time.
+      NETC_UNROLL for (int i = 0; i < Rows && !IsDirect; ++i) add_pair(i);
+      NETC_UNROLL for (int k = IsDirect ? 0 : 2; k < kGroupTerms; ++k) {
+        load_weights(k);
+        NETC_UNROLL for (int i = 0; i < Rows; ++i) add_directly(i, k);
+      }
     }
-    NETC_UNROLL for (int i = 0; i < Rows; ++i) rows[i] = opaque(rows[i] + 3);
   }
 
-  /// Returns how many of the tap's terms it added.
-  template <bool Prefetches, int Rows, int Columns>
-  NETC_INLINE static Index add_triples(Tile<Rows, Columns>& tile, const Product& p, const Tap& tap,
-                                       Prefetch& prefetch) {
-    const Index triples = p.correction->is_direct ? 0 : tap.depth / 3;
-    const float* rows[Rows];
-    NETC_UNROLL for (int i = 0; i < Rows; ++i) rows[i] = p.scalars.data + tap.scalar + tile.rows[i].in;
-    const float* vectors = p.vectors.data + tap.vector + tile.columns[0].in;
-    for (Index left = triples; left > 0; --left, vectors = opaque(vectors + 3 * p.vectors.step)) {
+  /// The product's one tap.
+  template <bool Prefetches, class AnyTile>
+  NETC_INLINE static void add_slice(AnyTile& tile, Prefetch& prefetch) {
+    const auto& panel = tile.panel;
+    const Tap slice = *panel.taps;
+    const Index rest = static_cast<std::uint64_t>(slice.depth) % kPassTerms;
+    const Index terms = slice.depth - rest;
+    // A constant, where it can be, spares the loop its additions.
+    const Index step = AnyTile::kColumns == kMostColumns ? kMostColumns * kLanes : panel.vector_step;
+    const float* rows[AnyTile::kRows];
+    NETC_UNROLL for (int i = 0; i < AnyTile::kRows; ++i) rows[i] = panel.scalars + slice.scalar + tile.rows[i].in;
+    const float* vectors = panel.vectors + slice.vector;
+    for (const float* const end = vectors + terms * step; vectors != end;
+         vectors = opaque(vectors + kPassTerms * step)) {
       if (Prefetches) advance(prefetch);
-      add_triple(tile.sums, rows, vectors, p.vectors.step);
+      NETC_UNROLL for (int first = 0; first < kPassTerms; first += kGroupTerms) {
+        add_group(tile.sums, rows, vectors, step, first);
+      }
+      NETC_UNROLL for (const float*& row : rows) row = opaque(row + kPassTerms * kInterleavedRows);
     }
-    return 3 * triples;
+    for (Index k = 0; k < rest; ++k, vectors += step) {
+      tile.each_sum([&](Vec& sum, int i, int j) { accumulate(sum, Vec(rows[i][k]), load(vectors + j * kLanes)); });
+    }
   }
 
-  /// Takes off the excess, scales back and adds the bias.
-  template <int Rows, int Columns>
-  NETC_INLINE static void correct(Tile<Rows, Columns>& tile, const Product& p, Index column) {
-    const Correction& correction = *p.correction;
+  /// Takes off the excess, scales back and adds the bias. `first` is the tile's first output, within the product.
+  template <class AnyTile>
+  NETC_INLINE static void correct(AnyTile& tile, const Correction& correction, const float* bias, Index first) {
     if (!correction.is_last_slice) return;
-    const float* const facts = p.scalars.data + correction.depth;
-    if (!correction.is_direct) {
+    const float* const facts = tile.panel.scalars + correction.facts_offset;
+    if constexpr (!IsDirect) {
       tile.each_sum([&](Vec& sum, int i, int j) {
-        sum -= Vec(facts[tile.rows[i].in + Correction::kExcess]) + load(correction.column_excess + column + j * kLanes);
+        sum -= Vec(facts[tile.rows[i].in + Correction::kExcess]) + load(correction.column_excess + first + j * kLanes);
       });
     }
     tile.each_sum([&](Vec& sum, int i, int j) {
       const Vec scale =
-          Vec(facts[tile.rows[i].in + Correction::kScale]) * load(correction.column_scales + column + j * kLanes);
-      sum = multiply_add(sum, scale, load(p.bias + column + j * kLanes));
+          Vec(facts[tile.rows[i].in + Correction::kScale]) * load(correction.column_scales + first + j * kLanes);
+      sum = multiply_add(sum, scale, load(bias + j * kLanes));
     });
   }
 };
 
 }  // namespace
 
-extern constinit const InnerProduct kInnerProduct{.panel_vectors = TripleTerms::kMostColumns,
-                                                  .tile_rows = TripleTerms::kTileRows,
+extern constinit const InnerProduct kInnerProduct{.group_terms = kGroupTerms,
+                                                  .pass_terms = kPassTerms,
+                                                  .interleaved_rows = kInterleavedRows,
+                                                  .panel_vectors = GroupedTerms<false>::kMostColumns,
+                                                  .tile_rows = GroupedTerms<false>::kTileRows,
                                                   .balance_panel = balance_panel,
                                                   .balance_rows = balance_rows,
-                                                  .product = product_of<TripleTerms>};
+                                                  .product = product_of<GroupedTerms<false>>,
+                                                  .direct_product = product_of<GroupedTerms<true>>};
 
 }  // namespace netc::kernels::NETC_ISA

@@ -20,7 +20,9 @@ extern constinit const Kernels kKernels{
     .name = NETC_NAME(NETC_ISA),
     .lanes = kLanes,
     .panel_vectors = kPanelVectors,
+    .most_columns = kMostTileColumns,
     .tile_rows = {0, tile_rows(1), tile_rows(2), tile_rows(3), tile_rows(4)},
+    .most_prefetch_step = kPrefetchLines * kMostLanes,
     .activates_one_column = FloatTerms::kActivates,
     .product = product,
 #if defined(__AVX2__)

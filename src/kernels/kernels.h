@@ -53,7 +53,8 @@ struct Tap {
   Index scalar, vector, depth;
 };
 
-/// Memory to bring into the cache while a product runs: `step` floats, at most two lines, with each term of each tile.
+/// Memory to bring into the cache while a product runs: `step` floats with each term of each tile. That is
+/// at most Kernels::most_prefetch_step.
 struct Prefetch {
   const float* next = nullptr;
   const float* end = nullptr;
@@ -69,10 +70,9 @@ struct Correction {
     kTolerance,  ///< The largest deficit of a panel with which this row keeps its accuracy.
     kRowFacts,
   };
-  Index depth;
+  Index facts_offset;  ///< From the start of a row.
   const float* column_excess;
   const float* column_scales;
-  bool is_direct;      ///< If so, terms are summed one by one, and leave no excess.
   bool is_last_slice;  ///< Of the sum.
 };
 
@@ -90,7 +90,7 @@ struct Factor {
 struct Product {
   Factor scalars;     ///< The rows.
   Factor vectors;     ///< The columns.
-  Index panel_width;  ///< The columns to do at once: at most Kernels::panel_vectors.
+  Index panel_width;  ///< The columns to do at once: at most Kernels::most_columns.
   const Tap* taps;
   Index tap_count;
   float* out;
@@ -250,9 +250,11 @@ struct PixelNorms {
 /// The test of engine/layers/winograd_guard.cpp, on a block of tiles. Every map has rows of `pitch` floats, which is a
 /// multiple of kMostLanes, and in them pixels of `samples` floats.
 struct WinogradTest {
-  Index size, outputs;  ///< Of a tile.
-  bool two_axes;
-  Index first_tap;  ///< Taps before this one add nothing to an output's terms.
+  struct Axis {
+    Index size, outputs;  ///< Of a tile. An axis that is not transformed has one output.
+    Index first_tap;      ///< Taps before this one add nothing to an output's terms.
+  };
+  Axis y, x;
   Index input_rows, output_rows;
   Index length;  ///< The floats in a row of outputs.
   Index pitch, samples;
@@ -267,7 +269,7 @@ struct WinogradTest {
   float* suspects;                ///< Gets 1 for each output that fails, and 0 for the others.
 };
 
-/// Winograd's inner product, in which three terms take two multiplications.
+/// Winograd's inner product, in which a pair of terms takes one multiplication.
 struct InnerProduct {
   /// One panel of weights, and what balancing it finds.
   struct Panel {
@@ -282,25 +284,32 @@ struct InnerProduct {
     const float* in;
     Index count, depth;
     const float* factors;   ///< For each input.
-    const float* partners;  ///< For the first input of each triple, the factor of the second. Otherwise zero.
+    const float* partners;  ///< For the first input of each group, the factor of the second. Otherwise zero.
     float* out;
-    Index out_stride;
+    const Index* out_offsets;  ///< Of each row.
+    Index facts_offset;
   };
 
+  Index group_terms;       ///< The first two of each group are multiplied as a pair.
+  Index pass_terms;        ///< Those at the end of a sum that do not fill a pass are in no group.
+  Index interleaved_rows;  ///< So many balanced rows share one run of memory, taking turns by the vector.
   Index panel_vectors, tile_rows;
   /// Multiplies each input's weights by its factor, and divides each column by its scale. Returns the panel's deficit.
   float (*balance_panel)(const Panel&);
   /// Multiplies each input by its factor, divides each row by its scale, and appends its Correction::RowFact values.
   void (*balance_rows)(const Rows&);
   ProductKernel product;
+  ProductKernel direct_product;  ///< For the rows that fail the bound.
 };
 
 /// One set of kernels. Two sets that could round differently have different names.
 struct Kernels {
   const char* name;
   Index lanes;
-  Index panel_vectors;  ///< The columns that `product` does best at once.
-  Index tile_rows[5];   ///< The rows that it does at once, by the number of columns.
+  Index panel_vectors;  ///< The columns that `product` does best at once, if it has many rows.
+  Index most_columns;
+  Index tile_rows[5];  ///< The rows that it does at once, by the number of columns.
+  Index most_prefetch_step;
   /// Whether `product` has the registers to apply one of the common activations, if it has a single column.
   bool activates_one_column;
 

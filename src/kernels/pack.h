@@ -69,6 +69,11 @@ NETC_INLINE Pack if_at_most(const Pack& x, const Pack& y, const Pack& yes, const
   return each([](Vec a, Vec b, Vec c, Vec d) { return xsimd::select(a <= b, c, d); }, x, y, yes, no);
 }
 
+/// x > y ? 0 : value
+NETC_INLINE Pack zero_above(const Pack& x, const Pack& y, const Pack& value) {
+  return each([](Vec a, Vec b, Vec c) { return xsimd::select(a > b, Vec(0.F), c); }, x, y, value);
+}
+
 NETC_INLINE Pack negative_magnitude(const Pack& x) { return x | -0.F; }
 NETC_INLINE Pack sign_bit(const Pack& x) { return x & -0.F; }
 

@@ -16,6 +16,7 @@ namespace {
 template <class Narrow>
 struct NarrowTerms : FloatTerms {
   using Element = Narrow;
+  static constexpr Index kMostColumns = kPanelVectors;
   static constexpr bool kActivates = false;
   static constexpr Index most_rows(Index /*columns*/) { return 4; }
   NETC_INLINE static Vec read(const Narrow* from) { return load_narrow(from); }

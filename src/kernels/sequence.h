@@ -52,7 +52,7 @@ NETC_INLINE void mask_scores(const Scores& s, Index query) {
     const Vec top = across_pack(tops, [](Vec a, Vec b) { return at_least(a, b); });
     Pack totals = 0.F;
     for (float* at = column; at < end; at += step) {
-      const Pack powers = power_of_two((load_pack(at, s.pitch) - top) * gain);
+      const Pack powers = power_of_two<Range::AtMostZero>((load_pack(at, s.pitch) - top) * gain);
       store_pack(at, powers, s.pitch);
       totals = totals + powers;
     }

@@ -15,17 +15,13 @@ NETC_INLINE void interleave(Vec (&rows)[Rows]) {
   }
 }
 
-/// Shuffles within 128 bits are cheaper than zips, so wide vectors transpose each 4x4 and then move those.
-NETC_INLINE void transpose_square(Vec (&rows)[kLanes]) {
 #if defined(__AVX2__)
+/// Transposes each 4x4 of the rows where it stands. Shuffles within 128 bits are cheaper than zips.
+NETC_INLINE void transpose_fours(Vec (&rows)[kLanes]) {
 #if defined(__AVX512DQ__)
 #define NETC_WIDE(name) _mm512_##name
-  const auto even = [](Vec a, Vec b) -> Vec { return _mm512_shuffle_f32x4(a, b, 0x88); };
-  const auto odd = [](Vec a, Vec b) -> Vec { return _mm512_shuffle_f32x4(a, b, 0xDD); };
 #else
 #define NETC_WIDE(name) _mm256_##name
-  const auto even = [](Vec a, Vec b) -> Vec { return _mm256_permute2f128_ps(a, b, 0x20); };
-  const auto odd = [](Vec a, Vec b) -> Vec { return _mm256_permute2f128_ps(a, b, 0x31); };
 #endif
   NETC_UNROLL for (Vec* four = rows; four != rows + kLanes; four += 4) {
     const Vec low[] = {NETC_WIDE(unpacklo_ps)(four[0], four[1]), NETC_WIDE(unpacklo_ps)(four[2], four[3])};
@@ -36,6 +32,20 @@ NETC_INLINE void transpose_square(Vec (&rows)[kLanes]) {
     four[3] = NETC_WIDE(shuffle_ps)(high[0], high[1], 0xEE);
   }
 #undef NETC_WIDE
+}
+#endif
+
+/// Wide vectors transpose each 4x4, and then move those.
+NETC_INLINE void transpose_square(Vec (&rows)[kLanes]) {
+#if defined(__AVX2__)
+#if defined(__AVX512DQ__)
+  const auto even = [](Vec a, Vec b) -> Vec { return _mm512_shuffle_f32x4(a, b, 0x88); };
+  const auto odd = [](Vec a, Vec b) -> Vec { return _mm512_shuffle_f32x4(a, b, 0xDD); };
+#else
+  const auto even = [](Vec a, Vec b) -> Vec { return _mm256_permute2f128_ps(a, b, 0x20); };
+  const auto odd = [](Vec a, Vec b) -> Vec { return _mm256_permute2f128_ps(a, b, 0x31); };
+#endif
+  transpose_fours(rows);
   NETC_UNROLL for (int distance = 4; distance < kLanes; distance *= 2) {
     NETC_UNROLL for (int i = 0; i < kLanes; ++i) {
       if ((i & distance) != 0) continue;
@@ -49,24 +59,39 @@ NETC_INLINE void transpose_square(Vec (&rows)[kLanes]) {
 #endif
 }
 
+/// Reads a square as its transpose.
+template <class Reader>
+NETC_INLINE void load_transposed(const float* in, Index stride, Index rows, Reader reader, Vec (&square)[kLanes]) {
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+  if constexpr (std::is_same_v<Reader, Whole>) {  // Loading half a vector at a time does the moves across halves.
+    const float* lower = opaque(in + 4 * stride);
+    NETC_UNROLL for (int i = 0; i < 4; ++i, in = opaque(in + stride), lower = opaque(lower + stride)) {
+      square[i] = _mm256_loadu2_m128(lower, in);
+      square[i + 4] = _mm256_loadu2_m128(lower + 4, in + 4);
+    }
+    return transpose_fours(square);
+  }
+#endif
+  NETC_UNROLL for (int i = 0; i < kLanes; ++i, in = opaque(in + stride)) {
+    square[i] = i < rows ? reader.load(in) : Vec(0.F);
+  }
+  transpose_square(square);
+}
+
 template <class Reader, class Writer, class Formula>
 NETC_INLINE void transpose_part(const Transpose& t, Index row, Index column, Index rows, Index columns, Reader reader,
                                 Writer writer, Formula formula) {
   const float* in = t.in + row * t.in_stride + column;
   float* out = t.out + column * t.out_stride + row;
   Vec square[kLanes];
-  NETC_UNROLL for (int i = 0; i < kLanes; ++i, in = opaque(in + t.in_stride)) square[i] =
-      i < rows ? reader.load(in) : Vec(0.F);
-  transpose_square(square);
-  NETC_UNROLL for (Vec* four = square; four != square + kLanes; four += kPackVectors) {
+  load_transposed(in, t.in_stride, rows, reader, square);
+  NETC_UNROLL for (int first = 0; first < kLanes; first += kPackVectors) {
     Pack pack;
-    NETC_UNROLL for (int i = 0; i < kPackVectors; ++i) pack.parts[i] = four[i];
+    NETC_UNROLL for (int i = 0; i < kPackVectors; ++i) pack.parts[i] = square[first + i];
     pack = formula(pack);
-    NETC_UNROLL for (int i = 0; i < kPackVectors; ++i) four[i] = pack.parts[i];
-  }
-  NETC_UNROLL for (int i = 0; i < kLanes; ++i, out = opaque(out + t.out_stride)) {
-    if (i >= columns) break;
-    writer.store(out, square[i]);
+    NETC_UNROLL for (int i = 0; i < kPackVectors; ++i, out = opaque(out + t.out_stride)) {
+      if (first + i < columns) writer.store(out, pack.parts[i]);
+    }
   }
 }
 

@@ -268,10 +268,11 @@ NETC_INLINE void bound_pixels(const WinogradTest& t) {
 }
 
 /// Both the terms of a window and the noise of a tile are summed down the columns first, and then along the row.
-template <int Size>
+template <int Height>
 [[gnu::flatten]] bool test_tiles(const WinogradTest t) {
   bound_pixels(t);
-  const Index taps = Size - t.outputs + 1;
+  const Index rows = Height - t.y.outputs + 1;
+  const Index columns = t.x.size - t.x.outputs + 1;
   // An output's tile may start up to `outputs - 1` pixels before it, so the line of noise has zeros on both sides.
   float* const terms_line = t.lines;
   float* const noise_line = t.lines + 2 * t.pitch;
@@ -280,33 +281,27 @@ template <int Size>
     store(noise_line + t.pitch + at, Vec(0.F));
   }
   Vec any(0.F);
-  for (Index y = 0, in_tile = 0; y < t.output_rows; ++y, in_tile = in_tile + 1 < t.outputs ? in_tile + 1 : 0) {
-    const float* terms_sums = t.magnitudes + y * t.pitch;
-    if (t.two_axes) {
-      const float* const top = t.energies + (y - in_tile) * t.pitch;
-      const float* const gains = t.row_gains + in_tile * Size;
-      for (Index at = 0; at < t.pitch; at += kLanes) {
-        Vec noise(0.F);
-        NETC_UNROLL for (int i = 0; i < Size; ++i) noise =
-            multiply_add(load(top + i * t.pitch + at), Vec(gains[i]), noise);
-        store(noise_line + at, noise);
-        Vec terms(0.F);
-        for (Index i = t.first_tap; i < taps; ++i) terms += load(terms_sums + i * t.pitch + at);
-        store(terms_line + at, terms);
-      }
-      terms_sums = terms_line;
-    } else {
-      for (Index at = 0; at < t.pitch; at += kLanes) store(noise_line + at, load(t.energies + y * t.pitch + at));
+  for (Index y = 0, in_tile = 0; y < t.output_rows; ++y, in_tile = in_tile + 1 < t.y.outputs ? in_tile + 1 : 0) {
+    const float* const top = t.energies + (y - in_tile) * t.pitch;
+    const float* const gains = t.row_gains + in_tile * Height;
+    for (Index at = 0; at < t.pitch; at += kLanes) {
+      Vec noise(0.F);
+      NETC_UNROLL for (int i = 0; i < Height; ++i) noise =
+          multiply_add(load(top + i * t.pitch + at), Vec(gains[i]), noise);
+      store(noise_line + at, noise);
+      Vec terms(0.F);
+      for (Index i = t.y.first_tap; i < rows; ++i) terms += load(t.magnitudes + (y + i) * t.pitch + at);
+      store(terms_line + at, terms);
     }
     for (Index at = 0; at < t.length; at += kLanes) {
       Vec noise(0.F);
-      const float* pixel = noise_line + at - (t.outputs - 1) * t.samples;
+      const float* pixel = noise_line + at - (t.x.outputs - 1) * t.samples;
       const float* gain = t.column_gains + at;
-      for (Index left = t.outputs - 1 + Size; left > 0; --left, pixel += t.samples, gain += t.pitch) {
+      for (Index left = t.x.outputs - 1 + t.x.size; left > 0; --left, pixel += t.samples, gain += t.pitch) {
         noise = multiply_add(load(pixel), load(gain), noise);
       }
       Vec terms(0.F);
-      for (Index i = t.first_tap; i < taps; ++i) terms += load(terms_sums + at + i * t.samples);
+      for (Index i = t.x.first_tap; i < columns; ++i) terms += load(terms_line + at + i * t.samples);
       const auto exists = lane_numbers() < Vec(static_cast<float>(t.length - at));
       const Vec suspect = xsimd::select((noise > terms * terms) & exists, Vec(1.F), Vec(0.F));
       store(t.suspects + y * t.pitch + at, suspect);
@@ -316,12 +311,12 @@ template <int Size>
   return xsimd::any(any > Vec(0.F));
 }
 
-template <int Size = kLargestTile>
-bool test_tiles_of_size(const WinogradTest& t) {
-  if constexpr (Size > kSmallestTile) {
-    if (t.size < Size) return test_tiles_of_size<Size - 1>(t);
+template <int Height = kLargestTile>
+bool test_tiles_of_height(const WinogradTest& t) {
+  if constexpr (Height > 1) {
+    if (t.y.size < Height) return test_tiles_of_height<Height - 1>(t);
   }
-  return test_tiles<Size>(t);
+  return test_tiles<Height>(t);
 }
 
 }  // namespace
@@ -339,6 +334,6 @@ void add_pixel_norms(const PixelNorms& n) {
   n.samples == 1 ? norms_with_channels_in_lanes(n) : norms_with_samples_in_lanes(n);
 }
 
-bool winograd_test(const WinogradTest& t) { return test_tiles_of_size(t); }
+bool winograd_test(const WinogradTest& t) { return test_tiles_of_height(t); }
 
 }  // namespace netc::kernels::NETC_ISA

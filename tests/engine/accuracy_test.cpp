@@ -163,7 +163,8 @@ TEST_CASE("the layers above reach every method and layout") {
   for (const LayerSpec& layer : layers()) {
     for (const Way& way : ways_to_run(layer)) names += way.name + "\n";
   }
-  for (const char* method : {"direct", "winograd 4", "winograd 5", "winograd 6", "winograd 7", "winograd 8"}) {
+  for (const char* method : {"direct", "winograd 4x4", "winograd 5x5", "winograd 6x6", "winograd 1x4", "winograd 1x5",
+                             "winograd 1x6", "winograd 1x7", "winograd 1x8"}) {
     for (const int axis : {0, 1}) CHECK_THAT(names, Catch::Contains(formatted("baseline, {}, axis {}", method, axis)));
   }
   CHECK_THAT(names, Catch::Contains("baseline, direct, axis 3"));
@@ -212,11 +213,10 @@ TEST_CASE("features and rows of very different sizes all count") {
 TEST_CASE("a deep stack does not gather error") {
   const bool flat = GENERATE(false, true);
   const Index size = GENERATE(4, 6, 7, 8);
-  if (size > 6 && !flat) return;
   CAPTURE(flat, size);
   Trial t(0);
   t.tolerance = 5e-5;
-  t.overrides.method = engine::method::Winograd{size};
+  t.overrides.method = engine::method::Winograd{size, !flat && size <= 6};
   Value x = flat ? t.input({32, 300}) : t.input({16, 20, 20});
   const Shape extents = flat ? Shape{300} : Shape{20, 20};
   for (int layer = 0; layer < 16; ++layer) {

@@ -49,7 +49,10 @@ std::vector<Way> ways_to_run(const LayerSpec& layer) {
   using namespace engine;
   std::vector<std::pair<std::string, Method>> methods{{"direct", method::Direct{}},
                                                       {"inner product", method::InnerProduct{}}};
-  for (Index size = 4; size <= 8; ++size) methods.emplace_back(formatted("winograd {}", size), method::Winograd{size});
+  for (Index size = 4; size <= 8; ++size) {
+    methods.emplace_back(formatted("winograd 1x{}", size), method::Winograd{size});
+    methods.emplace_back(formatted("winograd {0}x{0}", size), method::Winograd{size, true});
+  }
   const Program program = layer.program();
   const std::vector<Group> groups = fuse(program);
   std::vector<Way> ways;

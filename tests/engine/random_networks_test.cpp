@@ -154,7 +154,7 @@ TEST_CASE("convolutions that are large enough for Winograd agree, and keep NaN a
     CAPTURE(seed);
     Trial t(seed);
     const bool flat = seed % 4 == 0;
-    t.overrides.method = engine::method::Winograd{flat ? 8 : 6};
+    t.overrides.method = engine::method::Winograd{flat || seed % 7 == 0 ? 8 : 6, !flat && seed % 7 != 0};
     const Index batch = seed % 3 == 0 ? 16 : t.between(1, 2);
     t.overrides.lanes = batch == 16 ? engine::kBatch : engine::kChannels;
     const Index channels = batch == 16 ? t.between(5, 7) : t.between(24, seed % 8 == 1 ? 90 : 40);
@@ -268,7 +268,7 @@ TEST_CASE("a convolution reads through upsampling and concatenation") {
   const Index taps = GENERATE(1, 3);
   Trial t(0);
   Builder& b = t.builder;
-  t.overrides.method = engine::method::Winograd{6};
+  t.overrides.method = engine::method::Winograd{6, true};
   const Value large = b.resize({prim::Sample::Nearest}, t.input({19, 7, 9}), {14, 27});
   t.plant(100, kInfinity);
   t.check(convolve(t, b.concat({t.input({13, 14, 27}), large}, 1), 30, {{1, 1}, {1, 1}}, {taps, taps}), 2);

@@ -72,10 +72,12 @@ class Estimator {
 
     // A transform loads and stores each position, and takes about size / 3 operations on it along each axis.
     const double per_position = (form.two_axes ? 0.42 : 0.3) * real(form.size) + 0.3;
+    const Index rows = winograd_block(machine_, shape, form, lanes_) / form.tile_columns;
+    const double halo = form.stacked_rows > 1 ? real(rows + form.stacked_rows - 1) / real(rows) : 1;
     constexpr double kVectorCycles = 8;  // To find one vector of one tile.
     constexpr double kTileCycles = 15;
     const double transforms =
-        (inputs + outputs) * (real(form.positions()) * per_position + kVectorCycles) + kTileCycles;
+        (halo * inputs + outputs) * (real(form.positions()) * per_position + kVectorCycles) + kTileCycles;
 
     constexpr double kNormCycles = 1.5;  // For each vector of the input.
     constexpr double kTestCycles = 24;   // For each vector of pixels, or of samples.
@@ -89,7 +91,8 @@ class Estimator {
 
   /// Of `columns` vectors, with the depth in `runs` pieces.
   [[nodiscard]] double product(Index rows, Index columns, Index depth, Index runs) const {
-    const Index width = width_for_rows(kernels_, rows, columns);
+    const Index width =
+        lanes_ == kChannels ? even_share(columns, kernels_.panel_vectors) : width_for_rows(kernels_, rows, columns);
     const Index row_tiles = ceil_div(rows, kernels_.tile_rows[width]);
     const Index column_tiles = ceil_div(columns, width);
     const double high = real(rows) / real(row_tiles);
@@ -173,11 +176,14 @@ std::vector<Candidate> candidates(const Machine& machine, const ConvShape& shape
     found.push_back({method::InnerProduct{}, estimate.inner_product(shape)});
   }
   for (Index size = kernels::kSmallestTile; lanes != kWidth && size <= kernels::kLargestTile; ++size) {
-    const auto form = WinogradShape::of(shape, size);
-    if (!form) continue;
-    // Its guard keeps the direct sum's weights too.
-    const Index extra_floats = form->positions() * form->depth * shape.out_channels;
-    found.push_back({method::Winograd{size}, estimate.winograd(shape, *form), extra_floats});
+    for (const bool two_axes : {false, true}) {
+      const method::Winograd tiles{size, two_axes};
+      const auto form = WinogradShape::of(shape, tiles);
+      if (!form) continue;
+      // Its guard keeps the direct sum's weights too.
+      const Index extra_floats = form->positions() * form->depth * shape.out_channels;
+      found.push_back({tiles, estimate.winograd(shape, *form), extra_floats});
+    }
   }
   return found;
 }

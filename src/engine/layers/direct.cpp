@@ -129,7 +129,11 @@ void Direct::cut_channels(const Convolution& conv) {
   const Index out_stride = conv.out.strides[kChannels];
   channels_ = lanes_ == kChannels ? matrix.as_columns() : matrix.as_rows(out_stride);
   const Index lines = std::ssize(channels_);
-  const Index panel_lines = lanes_ == kChannels ? matrix.vectors : kRowsInPanel;
+  // A tile of very few rows has so few sums that it waits for each. It takes its neighbour's weights too, if it can.
+  const Index doubled = 2 * matrix.vectors;
+  const bool widens = doubled <= kernels_->most_columns && filter_.weights_per_float == 1 &&
+                      conv.shape.positions() <= kernels_->tile_rows[doubled];
+  const Index panel_lines = lanes_ != kChannels ? kRowsInPanel : widens ? doubled : matrix.vectors;
   const Index line_channels = lanes_ == kChannels ? kernels_->lanes : 1;
   for (Index group = 0; group < conv.shape.groups; ++group) {
     for (Index line = 0; line < lines; line += panel_lines) {
@@ -302,7 +306,7 @@ void Direct::run_panel(const TaskMemory& memory, Index band, const ChannelPanel&
                    .lines = &positions_[block.first_line],
                    .count = block.count,
                    .step = in_step_};
-      product.panel_width = weights_in_lanes ? filter_.matrix.vectors : block.width;
+      product.panel_width = weights_in_lanes ? panel.count : block.width;
       product.taps = taps_.data() + taps[0];
       product.tap_count = taps[1] - taps[0];
       product.out = memory.at(out_, block.out + panel.out);

@@ -54,7 +54,9 @@ BalancedFilter balance(ConstantMemory& memory, const kernels::Kernels& kernels, 
   for (Index k = 0; k < depth; ++k) inverses[k] = 1 / balanced.factors[k];
   balanced.factors.resize(round_up(depth, kernels::kMostLanes));
   balanced.partners.resize(balanced.factors.size());
-  for (Index k = 0; k + 3 <= depth; k += 3) balanced.partners[k] = balanced.factors[k + 1];
+  const Index group = kernels.inner_product->group_terms;
+  for (Index k = 0; k < depth - depth % kernels.inner_product->pass_terms; k += group)
+    balanced.partners[k] = balanced.factors[k + 1];
   balanced.excess.resize(matrix.count() * matrix.width);
   balanced.scales.resize(balanced.excess.size());
   for (Index first = 0; first < matrix.outputs; first += matrix.width) {
@@ -68,8 +70,50 @@ BalancedFilter balance(ConstantMemory& memory, const kernels::Kernels& kernels, 
   return balanced;
 }
 
-/// A task takes one band of rows through some panels of weights. The band's balanced inputs stay in the scratch memory,
-/// and serve the thread's next task too if that is the same band's. The list of its rows follows them.
+/// The rows of a band, with those that tolerate a panel first. The list stands for as long as later panels would not
+/// change it.
+class RowList {
+ public:
+  /// The facts of row i are at `facts + offsets[i]`.
+  RowList(std::span<Line> room, const float* facts, const Index* offsets, Index first_output, Index output_stride)
+      : lines_(room), facts_(facts), offsets_(offsets), first_output_(first_output), output_stride_(output_stride) {}
+
+  void sort_for(float deficit) {
+    if (deficit <= least_passed_ && deficit > most_failed_) return;
+    tolerant_ = 0;
+    least_passed_ = std::numeric_limits<float>::max();
+    most_failed_ = -1;
+    size_t end = lines_.size();
+    for (Index row = 0; row < std::ssize(lines_); ++row) {
+      const float tolerance = facts_[offsets_[row] + Correction::kTolerance];
+      const Line line{offsets_[row], first_output_ + row * output_stride_};
+      if (deficit <= tolerance) {
+        lines_[tolerant_] = line;
+        ++tolerant_;
+        least_passed_ = std::min(least_passed_, tolerance);
+      } else {
+        --end;
+        lines_[end] = line;
+        most_failed_ = std::max(most_failed_, tolerance);
+      }
+    }
+  }
+  [[nodiscard]] std::span<const Line> tolerant() const { return lines_.first(tolerant_); }
+  [[nodiscard]] std::span<const Line> others() const { return lines_.subspan(tolerant_); }
+
+ private:
+  std::span<Line> lines_;
+  const float* facts_;
+  const Index* offsets_;
+  Index first_output_, output_stride_;
+  size_t tolerant_ = 0;
+  float least_passed_ = -1;
+  float most_failed_ = -1;
+};
+
+/// A task takes one band of rows through some panels of weights: for each slice of the depth, for each panel. So a
+/// slice of the band stays in the second-level cache while the panels pass. The band's balanced inputs are in the
+/// scratch memory, and serve the thread's next task too if that is the same band's. The list of its rows follows them.
 class InnerProduct {
  public:
   InnerProduct(const Machine& machine, const Convolution& conv, const BalancedFilter& filter);
@@ -80,7 +124,10 @@ class InnerProduct {
 
  private:
   [[nodiscard]] Index tasks_per_band() const { return ceil_div(matrix_.count(), panels_per_task_); }
-  void multiply(const TaskMemory& memory, std::span<const Line> rows, Index panel, bool directly) const;
+  [[nodiscard]] const float* weights_at(Index panel, Index term) const {
+    return filter_->weights + (panel * matrix_.depth + term) * matrix_.width;
+  }
+  void multiply(const TaskMemory& memory, const RowList& rows, Index panel, Index first_term, const float* next) const;
 
   const kernels::InnerProduct* kernel_;
   const BalancedFilter* filter_;
@@ -88,10 +135,13 @@ class InnerProduct {
   Place in_, out_, operand_;
   const float* bias_;
   kernels::Epilogue epilogue_;
-  bool prefetches_;
-  Index rows_, band_, panels_per_task_;
-  Index pitch_;  // Of a balanced row.
+  Index rows_, band_;
   Index slice_depth_;
+  Index panels_per_task_;
+  Index prefetch_step_ = 0;  // Zero if the weights are not prefetched.
+  Index pitch_;              // The room for a balanced row.
+  Index facts_offset_;
+  std::vector<Index> row_offsets_;
   std::vector<Line> columns_;
 };
 
@@ -113,48 +163,61 @@ InnerProduct::InnerProduct(const Machine& machine, const Convolution& conv, cons
       operand_(conv.operand),
       bias_(conv.bias),
       epilogue_(conv.epilogue),
-      prefetches_(!conv.weights_are_cached),
       rows_(conv.shape.positions()),
       band_(even_share(rows_, longest_band(machine, matrix_), kernel_->tile_rows)),
-      panels_per_task_(even_share(matrix_.count(), ceil_div(3 * kTaskCycles, band_ * matrix_.depth * matrix_.vectors))),
-      pitch_(odd_lines(matrix_.depth + Correction::kRowFacts)),
-      slice_depth_(even_share(matrix_.depth, machine.slice_floats / matrix_.width, 3)),
-      columns_(matrix_.as_columns()) {}
+      slice_depth_(even_share(matrix_.depth, machine.slice_floats / matrix_.width, kernel_->pass_terms)),
+      pitch_(odd_lines(round_up(matrix_.depth, machine.kernels->lanes) + machine.kernels->lanes)),
+      facts_offset_(round_up(matrix_.depth, machine.kernels->lanes) * kernel_->interleaved_rows),
+      columns_(matrix_.as_columns()) {
+  constexpr Index kOutputsForSlice = 128;  // Enough to pay for fetching a slice of the band.
+  const Index for_time = ceil_div(3 * kTaskCycles, band_ * matrix_.depth * matrix_.vectors);
+  const Index for_slices = slice_depth_ < matrix_.depth ? ceil_div(kOutputsForSlice, matrix_.width) : 1;
+  panels_per_task_ = even_share(matrix_.count(), std::max(for_time, for_slices));
+  if (!conv.weights_are_cached) {
+    const Index evenly = ceil_div(kernel_->pass_terms * matrix_.width * kernel_->tile_rows, band_);
+    prefetch_step_ = std::clamp<Index>(evenly, 8, machine.kernels->most_prefetch_step);
+  }
+  const Index interleaved = kernel_->interleaved_rows;
+  for (Index row = 0; row < band_; ++row) {
+    row_offsets_.push_back((row - row % interleaved) * pitch_ + row % interleaved * machine.kernels->lanes);
+  }
+}
 
-void InnerProduct::multiply(const TaskMemory& memory, std::span<const Line> rows, Index panel, bool directly) const {
-  if (rows.empty()) return;
-  const Index depth = matrix_.depth;
+/// One slice of one panel. `next` is the weights that will be needed after these.
+void InnerProduct::multiply(const TaskMemory& memory, const RowList& rows, Index panel, Index first_term,
+                            const float* next) const {
   const Index channel = panel * matrix_.width;
   const Index first_column = panel * matrix_.vectors;
   const Index columns = std::min(matrix_.vectors, std::ssize(columns_) - first_column);
-  const Index tiles = ceil_div(std::ssize(rows), kernel_->tile_rows);
-  Correction correction{.depth = depth,
-                        .column_excess = &filter_->excess[channel],
-                        .column_scales = &filter_->scales[channel],
-                        .is_direct = directly};
-  kernels::Tap slice{};
+  const kernels::Tap slice{.scalar = first_term * kernel_->interleaved_rows,
+                           .vector = first_term * matrix_.width,
+                           .depth = std::min(slice_depth_, matrix_.depth - first_term)};
+  const Correction correction{.facts_offset = facts_offset_,
+                              .column_excess = &filter_->excess[channel],
+                              .column_scales = &filter_->scales[channel],
+                              .is_last_slice = first_term + slice.depth == matrix_.depth};
   kernels::Product product{
-      .scalars = {.data = memory.scratch, .lines = rows.data(), .count = std::ssize(rows), .step = 1},
       .vectors = {.data = filter_->weights, .lines = &columns_[first_column], .count = columns, .step = matrix_.width},
       .panel_width = matrix_.vectors,
       .taps = &slice,
       .tap_count = 1,
       .out = memory.at(out_),
+      .start = first_term == 0 ? kernels::Product::Zero : kernels::Product::Output,
       .bias = bias_ + channel,
-      .prefetch = {.step = std::clamp<Index>(ceil_div(3 * matrix_.width, tiles), 8, 2 * kernels::kMostLanes)},
+      .prefetch = {.next = next,
+                   .end = next + (prefetch_step_ > 0 ? slice_depth_ * matrix_.width : 0),
+                   .step = prefetch_step_},
       .correction = &correction};
-  for (Index done = 0; done < depth; done += slice.depth) {
-    slice = {done, done * matrix_.width, std::min(slice_depth_, depth - done)};
-    correction.is_last_slice = done + slice.depth == depth;
-    if (correction.is_last_slice) {
-      product.epilogue = epilogue_;
-      product.epilogue.operand = memory.at(operand_);
-    }
-    product.prefetch.next = filter_->weights + channel * depth + (done + slice.depth) * matrix_.width;
-    product.prefetch.end = product.prefetch.next + (prefetches_ ? slice_depth_ * matrix_.width : 0);
-    kernel_->product(product);
-    product.start = kernels::Product::Output;
+  if (correction.is_last_slice) {
+    product.epilogue = epilogue_;
+    product.epilogue.operand = memory.at(operand_);
   }
+  const auto run = [&](kernels::ProductKernel kernel, std::span<const Line> lines) {
+    product.scalars = {.data = memory.scratch, .lines = lines.data(), .count = std::ssize(lines), .step = 1};
+    if (!lines.empty()) product.prefetch.next = kernel(product);
+  };
+  run(kernel_->product, rows.tolerant());
+  run(kernel_->direct_product, rows.others());
 }
 
 void InnerProduct::operator()(const TaskMemory& memory, Index task) const {
@@ -168,39 +231,21 @@ void InnerProduct::operator()(const TaskMemory& memory, Index task) const {
                            .factors = filter_->factors.data(),
                            .partners = filter_->partners.data(),
                            .out = memory.scratch,
-                           .out_stride = pitch_});
+                           .out_offsets = row_offsets_.data(),
+                           .facts_offset = facts_offset_});
   });
 
-  // Rows that tolerate a panel are listed first. The list stands for as long as later panels would not change it.
-  const std::span lines(reinterpret_cast<Line*>(memory.scratch + band_ * pitch_), count);
-  size_t tolerant = 0;
-  float least_passed = -1;
-  float most_failed = -1;
-  const auto list_rows = [&](float deficit) {
-    tolerant = 0;
-    least_passed = std::numeric_limits<float>::max();
-    most_failed = -1;
-    size_t end = lines.size();
-    for (Index row = 0; row < count; ++row) {
-      const float tolerance = memory.scratch[row * pitch_ + depth + Correction::kTolerance];
-      const Line line{row * pitch_, (first + row) * matrix_.outputs};
-      if (deficit <= tolerance) {
-        lines[tolerant] = line;
-        ++tolerant;
-        least_passed = std::min(least_passed, tolerance);
-      } else {
-        --end;
-        lines[end] = line;
-        most_failed = std::max(most_failed, tolerance);
-      }
-    }
-  };
+  RowList rows(std::span(reinterpret_cast<Line*>(memory.scratch + band_ * pitch_), count),
+               memory.scratch + facts_offset_, row_offsets_.data(), first * matrix_.outputs, matrix_.outputs);
   const Index first_panel = task % tasks_per_band() * panels_per_task_;
-  for (Index panel = first_panel; panel < std::min(matrix_.count(), first_panel + panels_per_task_); ++panel) {
-    const float deficit = filter_->deficits[panel];
-    if (deficit > least_passed || deficit <= most_failed) list_rows(deficit);
-    multiply(memory, lines.first(tolerant), panel, /*directly=*/false);
-    multiply(memory, lines.subspan(tolerant), panel, /*directly=*/true);
+  const Index end = std::min(matrix_.count(), first_panel + panels_per_task_);
+  for (Index term = 0; term < depth; term += slice_depth_) {
+    const float* const after_slice =
+        term + slice_depth_ < depth ? weights_at(first_panel, term + slice_depth_) : weights_at(end, 0);
+    for (Index panel = first_panel; panel < end; ++panel) {
+      rows.sort_for(filter_->deficits[panel]);
+      multiply(memory, rows, panel, term, panel + 1 < end ? weights_at(panel + 1, term) : after_slice);
+    }
   }
 }
 

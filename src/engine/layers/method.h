@@ -28,14 +28,15 @@ struct Bfloat16Dot {
   bool operator==(const Bfloat16Dot&) const = default;
 };
 
-/// Winograd's minimal filtering, on tiles of `size` inputs along each axis of the filter.
+/// Winograd's minimal filtering, on tiles of `size` inputs along the width, or along both axes.
 struct Winograd {
   Index size;
+  bool two_axes = false;
 
   bool operator==(const Winograd&) const = default;
 };
 
-/// Winograd's inner product, for a linear layer or a 1x1 convolution: three terms in two multiplications.
+/// Winograd's inner product, for a linear layer or a 1x1 convolution: a pair of terms in one multiplication.
 struct InnerProduct {
   bool operator==(const InnerProduct&) const = default;
 };

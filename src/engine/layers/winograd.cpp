@@ -40,6 +40,9 @@ class Winograd {
   template <class Body>
   void for_each_tile_row(const PixelOffsets& pixels, kernels::TileRow tiles, Index block, Body body) const;
   [[nodiscard]] kernels::TileRow tile_row(Index channels, Index slot, Index tile_floats) const;
+  /// With stacked rows: the input rows of a block, which lie one after another for each column of tiles.
+  [[nodiscard]] Index rows_in_block() const { return block_ / form_.tile_columns + form_.stacked_rows - 1; }
+  [[nodiscard]] Index input_offset(Index tile) const;
   void transform_inputs(const TaskMemory& memory, Index block) const;
   void multiply(const TaskMemory& memory, Index block, size_t share) const;
   void transform_outputs(const TaskMemory& memory, Index block, const WinogradFilter::Share& share) const;
@@ -50,7 +53,7 @@ class Winograd {
   ImageAxis lanes_;
   Index samples_;  // In one pixel.
   Index tiles_, block_;
-  Index in_floats_, out_floats_;  // Of one tile at one position.
+  Index in_floats_, out_floats_;  // Of one tile, or one of its stacked rows, at one position.
   Index in_slot_, out_slot_;
   Index inputs_start_;  // In the scratch memory.
   bool prefetches_;
@@ -71,9 +74,10 @@ Winograd::Winograd(Planner& planner, const Convolution& conv, const WinogradShap
       samples_(lanes_ == kBatch ? conv.shape.batch : 1),
       tiles_(conv.shape.batch / samples_ * form.tile_rows * form.tile_columns),
       block_(winograd_block(planner.machine(), conv.shape, form, lanes_)),
-      in_floats_(round_up(form.depth * samples_, kernels_->lanes)),
+      in_floats_(form.stacked_rows > 1 ? form.depth / form.stacked_rows * samples_
+                                       : round_up(form.depth * samples_, kernels_->lanes)),
       out_floats_(round_up(filter.shares[0].matrix.outputs * samples_, kernels_->lanes)),
-      in_slot_(odd_lines(block_ * in_floats_)),
+      in_slot_(odd_lines(input_offset(block_ - 1) + form.stacked_rows * in_floats_)),
       out_slot_(odd_lines(block_ * out_floats_)),
       inputs_start_(form.positions() * out_slot_),
       prefetches_(!conv.weights_are_cached ||
@@ -101,12 +105,17 @@ Winograd::Winograd(Planner& planner, const Convolution& conv, const WinogradShap
   for (Index tile = 0; tile < block_; ++tile) {
     for (Index sample = 0; sample < samples_; sample += kernels_->lanes) {
       tile_lines_.push_back(
-          {tile * in_floats_ + sample, tile * out_floats_ + sample, std::min(kernels_->lanes, samples_ - sample)});
+          {input_offset(tile) + sample, tile * out_floats_ + sample, std::min(kernels_->lanes, samples_ - sample)});
     }
   }
   for (const WinogradFilter::Share& share : filter.shares) {
     channel_lines_.push_back(lanes_ == kChannels ? share.matrix.as_columns() : share.matrix.as_rows(samples_));
   }
+}
+
+Index Winograd::input_offset(Index tile) const {
+  if (form_.stacked_rows == 1) return tile * in_floats_;
+  return (tile % form_.tile_columns * rows_in_block() + tile / form_.tile_columns) * in_floats_;
 }
 
 void Winograd::operator()(const TaskMemory& memory, Index task) const {
@@ -151,9 +160,22 @@ void Winograd::transform_inputs(const TaskMemory& memory, Index block) const {
   float* slots = memory.scratch + inputs_start_;
   for (const PixelOffsets& in : inputs_) {
     const kernels::TileRow row = tile_row(in.channels, in_slot_, in_floats_);
-    for_each_tile_row(in, row, block, [&](Index image, const kernels::TileRow& tiles, Index offset) {
+    const auto transform = [&](Index image, const kernels::TileRow& tiles, Index offset) {
       kernels_->winograd_input(tiles, memory.at(in.place, image * in.image_stride), slots + offset);
-    });
+    };
+    if (form_.stacked_rows == 1) {
+      for_each_tile_row(in, row, block, transform);
+    } else {
+      const Index first = block * block_ / form_.tile_columns;
+      kernels::TileRow tiles = row;
+      tiles.tiles = form_.tile_columns;
+      tiles.tile_stride = rows_in_block() * in_floats_;
+      tiles.columns = in.columns.data();
+      for (Index y = 0; y < rows_in_block(); ++y) {
+        tiles.rows = &in.rows[first % form_.tile_rows + y];
+        transform(first / form_.tile_rows, tiles, y * in_floats_);
+      }
+    }
     slots += row.length;
   }
 }
@@ -206,13 +228,20 @@ void Winograd::transform_outputs(const TaskMemory& memory, Index block, const Wi
 Index winograd_block(const Machine& machine, const ConvShape& shape, const WinogradShape& form, ImageAxis lanes) {
   const Index samples = lanes == kBatch ? shape.batch : 1;
   const Index tiles = shape.batch / samples * form.tile_rows * form.tile_columns;
+  if (form.stacked_rows > 1) {  // Whole rows of one image, in equal blocks.
+    constexpr Index kMostLines = 48;
+    Index rows = std::clamp<Index>(kMostLines / (form.tile_columns * ceil_div(samples, machine.kernels->lanes)), 1,
+                                   form.tile_rows);
+    while (form.tile_rows % rows != 0) --rows;
+    return rows * form.tile_columns;
+  }
   const Index tile_floats = form.positions() * std::max(form.depth, shape.out_channels) * samples;
   if (lanes == kBatch) {  // At least four columns for the product, and otherwise what fits the first-level cache.
     return even_share(tiles, std::max(ceil_div(4 * machine.kernels->lanes, samples), 8192 / tile_floats));
   }
   // Weights that do not stay in the cache are fetched again for each block, so its tiles must pay for that.
   const bool cached = form.positions() * form.depth * shape.out_channels <= machine.cached_floats;
-  const Index most = cached ? std::clamp<Index>(machine.cached_floats / 2 / tile_floats, 24, 48) : 32;
+  const Index most = cached ? std::clamp<Index>(machine.cached_floats / 2 / tile_floats, 48, 64) : 64;
   return tiles <= most ? tiles : ceil_div(tiles, round_up(ceil_div(tiles, most), 2));  // Two threads get equal shares.
 }
 
@@ -224,16 +253,18 @@ std::vector<PixelOffsets> input_pixels(const Convolution& conv, const WinogradSh
     for (const Convolution::Piece& piece : conv.in) {
       const View& view = piece.view;
       const auto offsets = [&](const Window& window, Index shift, Index repeats, ImageAxis axis) {
-        const Index first = shift - window.padding - form.leading_zeros(window);
         const Index count = window.out + 2 * kernels::kLargestTile;
-        return input_offsets(count, first, window.stride, window.in, repeats, view.strides[axis]);
+        return input_offsets(count, shift - window.padding, window.stride, window.in, repeats, view.strides[axis]);
       };
+      const Index row = phase / shape.x.stride;
+      const Index down = form.two_axes ? row - form.leading_zeros(shape.y) : 0;
+      const Index across = phase % shape.x.stride - form.leading_zeros(shape.x);
       all.push_back({.place = view,
                      .image_stride = view.strides[kBatch],
                      .first_channel = first_channel,
                      .channels = view.shape[kChannels],
-                     .rows = offsets(shape.y, phase / shape.x.stride, piece.repeats[0], kHeight),
-                     .columns = offsets(shape.x, phase % shape.x.stride, piece.repeats[1], kWidth)});
+                     .rows = offsets(shape.y, down, piece.repeats[0], kHeight),
+                     .columns = offsets(shape.x, across, piece.repeats[1], kWidth)});
       first_channel += view.shape[kChannels];
     }
   }

@@ -12,10 +12,15 @@
 //
 // A convolution with a stride of s becomes one with a stride of 1, by taking every s-th input as a channel of its own:
 // a "phase". Its taps are dealt out likewise, after zeros in front have made their number a multiple of s.
+//
+// Where only the width is transformed, the rows of the filter add to the depth of the products, and tiles that lie
+// above one another share their transformed rows. That saves fewer multiplications, but suits layers with few channels,
+// whose products would otherwise be too short to run well.
 
 #include <optional>
 
 #include "engine/layers/convolution.h"
+#include "engine/layers/method.h"
 
 namespace netc::engine {
 
@@ -24,20 +29,19 @@ struct WinogradShape {
   Index outputs;  ///< Of a tile, along each transformed axis.
   bool two_axes;  ///< If not, only the width is transformed.
   Index phases;
-  Index depth;  ///< The input channels of all phases.
+  Index stacked_rows;  ///< The filter's rows, if they are not transformed. Otherwise 1.
+  Index depth;         ///< The input channels of all phases and stacked rows.
   Index tile_rows, tile_columns;
 
   /// Nothing if tiles of this size cannot compute the convolution, or cannot keep the promises on it.
-  static std::optional<WinogradShape> of(const ConvShape& shape, Index size);
+  static std::optional<WinogradShape> of(const ConvShape& shape, const method::Winograd& tiles);
 
   [[nodiscard]] Index taps() const { return size - outputs + 1; }
   [[nodiscard]] Index positions() const { return two_axes ? size * size : size; }
   /// The terms that a product adds one after another. Rounding errors grow with that, so longer sums go in slices.
   [[nodiscard]] Index slice_depth() const { return even_share(depth, 128); }
-  /// The zeros in front of the filter's taps along one axis.
-  [[nodiscard]] Index leading_zeros(const Window& axis) const {
-    return axis.taps == 1 ? 0 : taps() * axis.stride - axis.taps;
-  }
+  /// The zeros in front of the filter's taps along a transformed axis.
+  [[nodiscard]] Index leading_zeros(const Window& axis) const { return taps() * axis.stride - axis.taps; }
 
   /// [outputs, size]: by how much the transforms along one axis multiply the variance of the rounding errors that each
   /// input brings to each output. For a direct sum these would be 1 inside the output's window, and 0 outside.

@@ -47,19 +47,20 @@ std::vector<double> input_row(Index size, Index position) {
   return row;
 }
 
-/// G for all of a filter's taps: [positions, phases, taps]. Positions are ordered by column.
+/// G for all of a filter's taps: [positions, stacked rows * phases, taps]. Positions are ordered by column.
 std::vector<float> filter_transform(const ConvShape& shape, const WinogradShape& form) {
   const Index height = form.two_axes ? form.size : 1;
-  std::vector<float> matrix(form.positions() * form.phases * shape.taps());
+  const Index parts = form.stacked_rows * form.phases;
+  std::vector<float> matrix(form.positions() * parts * shape.taps());
   for (Index position = 0; position < form.positions(); ++position) {
     for (Index tap = 0; tap < shape.taps(); ++tap) {
-      const Index y = tap / shape.x.taps + form.leading_zeros(shape.y);
+      const Index y = tap / shape.x.taps + (form.two_axes ? form.leading_zeros(shape.y) : 0);
       const Index x = tap % shape.x.taps + form.leading_zeros(shape.x);
-      const Index phase = y % shape.y.stride * shape.x.stride + x % shape.x.stride;
+      const Index part = (form.two_axes ? y % shape.y.stride : y) * shape.x.stride + x % shape.x.stride;
       const double down =
           form.two_axes ? filter_entry(form.size, position % height, y / shape.y.stride, form.taps()) : 1;
       const double across = filter_entry(form.size, position / height, x / shape.x.stride, form.taps());
-      matrix[(position * form.phases + phase) * shape.taps() + tap] = static_cast<float>(down * across);
+      matrix[(position * parts + part) * shape.taps() + tap] = static_cast<float>(down * across);
     }
   }
   return matrix;
@@ -72,9 +73,10 @@ void transform_share(const kernels::Kernels& kernels, const Tensor& weight, cons
   const Index taps = shape.taps();
   const Index tap_floats = shape.in_channels * matrix.width;
   const std::vector<float> transform = filter_transform(shape, form);
+  const Index parts = form.stacked_rows * form.phases;
   std::vector<kernels::Line> rows;
-  for (Index row = 0; row < form.positions() * form.phases; ++row) {
-    rows.push_back({row * taps, row / form.phases * matrix.floats() + row % form.phases * tap_floats});
+  for (Index row = 0; row < form.positions() * parts; ++row) {
+    rows.push_back({row * taps, row / parts * matrix.floats() + row % parts * tap_floats});
   }
   const std::vector<kernels::Line> columns = columns_of(tap_floats, kernels.lanes);
 
@@ -108,10 +110,10 @@ bool keeps_depth_promise(const ConvShape& shape, const WinogradShape& form) {
 
 }  // namespace
 
-std::optional<WinogradShape> WinogradShape::of(const ConvShape& shape, Index size) {
+std::optional<WinogradShape> WinogradShape::of(const ConvShape& shape, const method::Winograd& tiles) {
+  const auto [size, two_axes] = tiles;
   const Window& y = shape.y;
   const Window& x = shape.x;
-  const bool two_axes = y.taps > 1;
   const Index taps = ceil_div(x.taps, x.stride);
   const Index outputs = size - taps + 1;
   if (shape.groups > 1 || taps < 2 || outputs < 2 || x.dilation > 1 || y.taps == 0) return std::nullopt;
@@ -121,12 +123,20 @@ std::optional<WinogradShape> WinogradShape::of(const ConvShape& shape, Index siz
   // Only the position at infinity reads a tile's last input, and only the last output reads that position. In a larger
   // tile, outputs also read later inputs, whose shares cancel but for rounding.
   if (shape.is_causal && outputs > 2) return std::nullopt;
+  // Stacked rows must be adjacent, and a block of them spans the image's width.
+  constexpr Index kMostStackedColumns = 32;
+  const Index stacked_rows = two_axes ? 1 : y.taps;
+  if (stacked_rows > 1 && (y.stride > 1 || y.dilation > 1 || stacked_rows > kernels::kLargestTile ||
+                           x.out > kMostStackedColumns * outputs)) {
+    return std::nullopt;
+  }
   const Index phases = x.stride * (two_axes ? y.stride : 1);
   const WinogradShape form{.size = size,
                            .outputs = outputs,
                            .two_axes = two_axes,
                            .phases = phases,
-                           .depth = phases * shape.in_channels,
+                           .stacked_rows = stacked_rows,
+                           .depth = stacked_rows * phases * shape.in_channels,
                            .tile_rows = two_axes ? ceil_div(y.out, outputs) : y.out,
                            .tile_columns = ceil_div(x.out, outputs)};
   return keeps_depth_promise(shape, form) ? std::optional(form) : std::nullopt;
@@ -174,7 +184,8 @@ const WinogradFilter& pack_winograd(WeightStore& store, const kernels::Kernels& 
   constexpr Index kShareChannels = 64;
   const Index share =
       lanes == kBatch ? shape.out_channels : even_share(shape.out_channels, kShareChannels, kernels.lanes);
-  const std::string format = formatted("winograd {} {}x{} by {}", form.size, shape.y.stride, shape.x.stride, share);
+  const std::string format =
+      formatted("winograd {} {}x{} by {}", form.positions(), shape.y.stride, shape.x.stride, share);
   return store.find_or_pack(filter.key(format), [&](ConstantMemory& memory) {
     const Tensor weight = filter.load();
     WinogradFilter packed;

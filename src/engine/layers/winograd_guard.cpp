@@ -128,16 +128,21 @@ FilterBounds measure(const Tensor& stored, const std::vector<float>& scale) {
 kernels::WinogradTest test_for(const FilterBounds& bounds, const ConvShape& shape, const WinogradShape& form) {
   const double unit = kernels::kPromisedError / (kDeviations * kRoundingRms * std::sqrt(form.roundings()));
   const double phases = real(form.phases);
-  // A slice's share of the channels bounds its share of a coherent sum.
-  const double coherence = bounds.coherence * phases * real(form.slice_depth()) / square(real(form.depth));
-  return {.size = form.size,
-          .outputs = form.outputs,
-          .two_axes = form.two_axes,
-          // Some phases lack the first tap. Leaving it out for all of them only lowers the bound on the terms.
-          .first_tap = form.leading_zeros(shape.y) + form.leading_zeros(shape.x) > 0 ? 1 : 0,
-          .per_magnitude = static_cast<float>(unit * kTheta),
-          .per_norm = static_cast<float>(unit * bounds.deficit * std::sqrt(phases)),
-          .coherence = static_cast<float>(coherence)};
+  // A coherent sum runs over all phases and stacked rows, but only a slice of it is ever added up at once.
+  const double parts = phases * real(form.stacked_rows);
+  const double coherence =
+      bounds.coherence * parts * real(form.stacked_rows * form.slice_depth()) / square(real(form.depth));
+  // Some phases may lack the first tap. Leaving it out for all of them only lowers the bound on the terms.
+  const auto transformed = [&](const Window& axis) {
+    return kernels::WinogradTest::Axis{
+        .size = form.size, .outputs = form.outputs, .first_tap = form.leading_zeros(axis) > 0 ? 1 : 0};
+  };
+  return {
+      .y = form.two_axes ? transformed(shape.y) : kernels::WinogradTest::Axis{.size = form.stacked_rows, .outputs = 1},
+      .x = transformed(shape.x),
+      .per_magnitude = static_cast<float>(unit * kTheta),
+      .per_norm = static_cast<float>(unit * bounds.deficit * std::sqrt(phases)),
+      .coherence = static_cast<float>(coherence)};
 }
 
 /// Sums single outputs of a convolution directly, a batch at a time. It copies each one's window into a row of a
@@ -263,7 +268,9 @@ class Guard {
   [[nodiscard]] Sweep cut_into_blocks(const ConvShape& shape) const;
   /// The inputs that whole tiles of these outputs span.
   [[nodiscard]] Index inputs_for(Index outputs) const { return round_up(outputs, form_.outputs) + form_.taps() - 1; }
-  [[nodiscard]] Index input_rows_for(Index rows) const { return form_.two_axes ? inputs_for(rows) : rows; }
+  [[nodiscard]] Index input_rows_for(Index rows) const {
+    return form_.two_axes ? inputs_for(rows) : rows + form_.stacked_rows - 1;
+  }
   /// Of one map, with a spare row for the kernel to read on into.
   [[nodiscard]] Index map_floats() const { return (input_rows_for(block_rows_) + 1) * pitch_; }
   [[nodiscard]] Index test_floats() const { return 3 * map_floats() + 4 * pitch_; }
@@ -302,14 +309,16 @@ Guard::Guard(const Machine& machine, const Convolution& conv, const WinogradShap
       inputs_(input_pixels(conv, form)),
       repair_(machine, conv, direct) {
   const std::vector<double> gains = form.noise_gains();
-  row_gains_.assign(gains.begin(), gains.end());
+  row_gains_ =
+      form.two_axes ? std::vector<float>(gains.begin(), gains.end()) : std::vector<float>(form.stacked_rows, 1);
   // Row d has each output's gain for the pixel that lies d - (outputs - 1) after it, or zero if that is in another
   // tile.
   column_gains_.resize((form.outputs - 1 + form.size) * pitch_);
   for (Index at = 0; at < pitch_; ++at) {
     const Index in_tile = at / samples_ % form.outputs;
     for (Index pixel = 0; pixel < form.size; ++pixel) {
-      column_gains_[(pixel - in_tile + form.outputs - 1) * pitch_ + at] = row_gains_[in_tile * form.size + pixel];
+      column_gains_[(pixel - in_tile + form.outputs - 1) * pitch_ + at] =
+          static_cast<float>(gains[in_tile * form.size + pixel]);
     }
   }
   test_.pitch = pitch_;
@@ -317,7 +326,7 @@ Guard::Guard(const Machine& machine, const Convolution& conv, const WinogradShap
 }
 
 Sweep Guard::cut_into_blocks(const ConvShape& shape) const {
-  const Index pixel_cycles = 2 * ceil_div(form_.depth * samples_, kernels_->lanes) + 4;
+  const Index pixel_cycles = 2 * ceil_div(form_.phases * shape.in_channels * samples_, kernels_->lanes) + 4;
   return {{{shape.batch / samples_, {1, 0, 0}}},
           {{shape.y.out, {0, 1, 0}}, block_rows_},
           {{shape.x.out, {0, 0, 1}}, block_columns_},
@@ -393,16 +402,20 @@ const FilterBounds& measure_filter(WeightStore& store, const Filter& filter) {
 
 bool passes_ordinary_data(const FilterBounds& bounds, const ConvShape& shape, const WinogradShape& form) {
   // Pixels that are all alike, with a root mean square of 1, and as sparse as a trained network's after a ReLU.
-  const double depth = real(form.depth);
+  const double depth = real(form.phases * shape.in_channels);
   const double magnitude = std::max(depth / 3, std::sqrt(depth));
   double energy = 0;
   for (Index input = 0; input < shape.in_channels; ++input) {
     if (bounds.typical[input] > 0) energy += real(form.phases) * square(bounds.largest[input] / bounds.typical[input]);
   }
   const kernels::WinogradTest test = test_for(bounds, shape, form);
-  const double window = std::pow(real(form.taps() - test.first_tap), form.two_axes ? 2 : 1);
+  const auto taps = [](const kernels::WinogradTest::Axis& axis) {
+    return real(axis.size - axis.outputs + 1 - axis.first_tap);
+  };
+  const double window = taps(test.y) * taps(test.x);
   const double terms = window * (test.per_magnitude * magnitude - test.per_norm * std::sqrt(energy));
-  return terms >= std::sqrt(form.mean_noise_gain() * (energy + test.coherence * square(magnitude)));
+  return terms >=
+         std::sqrt(form.mean_noise_gain() * real(form.stacked_rows) * (energy + test.coherence * square(magnitude)));
 }
 
 void emit_winograd_guard(Planner& planner, const Convolution& conv, const WinogradShape& form,

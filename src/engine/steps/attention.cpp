@@ -29,6 +29,8 @@ class Attention {
         query_columns_(columns_of(pitch_, kernels_->lanes)),
         query_rows_(rows_of(pitch_, 1, out_.strides[kPosition])),
         value_columns_(columns_of(v_.shape[kFeature], kernels_->lanes)) {
+    key_width_ = width_for_rows(*kernels_, k_.shape[kPosition], std::ssize(query_columns_));
+    value_width_ = width_for_rows(*kernels_, how.causal ? kCausalStep : pitch_, std::ssize(value_columns_));
     if (operands.size() > 3) bias_ = planner.dense(operands[3], {0, 2, 1});
     const Index cycles = k_.shape[kPosition] * pitch_ * (q_.shape[kFeature] + v_.shape[kFeature] + 16) / 32;
     share_ = even_share(jobs(), kTaskCycles / (cycles + 200));
@@ -86,7 +88,7 @@ class Attention {
       const Index columns = ceil_div(queries - query, kernels_->lanes);
       kernels_->product({.scalars = {at(k_, first_key, group), &key_rows_[done], seen_by(query) - done, 1},
                          .vectors = {transposed, &query_columns_[query / kernels_->lanes], columns, pitch_},
-                         .panel_width = even_share(columns, kernels_->panel_vectors),
+                         .panel_width = key_width_,
                          .taps = &features,
                          .tap_count = 1,
                          .out = scores});
@@ -109,7 +111,7 @@ class Attention {
       const Tap visible{0, 0, seen_by(query)};
       kernels_->product({.scalars = {scores, &query_rows_[query], std::min(step, queries - query), pitch_},
                          .vectors = {at(v_, first_key, group), value_columns_.data(), columns, v_.strides[kPosition]},
-                         .panel_width = even_share(columns, kernels_->panel_vectors),
+                         .panel_width = value_width_,
                          .taps = &visible,
                          .tap_count = 1,
                          .out = at(out_, first_query, head)});
@@ -122,6 +124,7 @@ class Attention {
   Index pitch_;  // The queries in a block.
   Index blocks_;
   Index share_ = 1;
+  Index key_width_ = 1, value_width_ = 1;  // Product::panel_width
   std::vector<Line> key_rows_, query_columns_, query_rows_, value_columns_;
 };
 
