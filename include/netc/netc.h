@@ -123,8 +123,8 @@ template <class Void>
 struct BufferView {
   template <std::ranges::contiguous_range Range>
     requires std::is_convertible_v<std::remove_reference_t<std::ranges::range_reference_t<Range>>*, Void*>
-  BufferView(Range&& range,
-             Extents extents = {})  // NOLINT(bugprone-forwarding-reference-overload): no view is a range.
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a view is not a range.
+  BufferView(Range&& range, Extents extents = {})
       : data(std::ranges::data(range)),
         elements(std::ranges::size(range)),
         element_size(sizeof(std::ranges::range_value_t<Range>)),

@@ -37,7 +37,9 @@ float* ConstantMemory::allocate(Index floats) {
 }
 
 std::strong_ordering WeightStore::Key::operator<=>(const Key& other) const {
-  if (const auto order = std::tie(weight, format) <=> std::tie(other.weight, other.format); order != 0) return order;
+  if (const auto order = std::tie(weight, format) <=> std::tie(other.weight, other.format); std::is_neq(order)) {
+    return order;
+  }
   return std::lexicographical_compare_three_way(
       values.begin(), values.end(), other.values.begin(), other.values.end(),
       [](float a, float b) { return std::bit_cast<std::uint32_t>(a) <=> std::bit_cast<std::uint32_t>(b); });

@@ -126,8 +126,7 @@ std::shared_ptr<Variant> Plans::variant_for(std::span<const Shape> inputs) {
     if (std::shared_ptr<Variant> variant = found->second.lock()) return variant;
   }
 
-  const std::shared_ptr<Variant> variant =
-      describe_variant(source_.models.resolve(std::move(shapes)), further_outputs_);
+  std::shared_ptr<Variant> variant = describe_variant(source_.models.resolve(std::move(shapes)), further_outputs_);
   const Model& model = *variant->model;
   variant->weights = source_.weights_for(variant->model);
   variant->compiler.emplace(variant->program(), source_.isa);
