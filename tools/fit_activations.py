@@ -32,7 +32,7 @@ def normal_tail(a: Floats) -> Floats:
 
 def main() -> None:
     fit("(2^f - 1) / f", lambda f: np.expm1(f * math.log(2)) / f, np.ones_like, -0.5, 0.5, 4)
-    fit("the same, within an eighth", lambda f: np.expm1(f * math.log(2)) / f, lambda f: np.abs(f) / 2**f, -0.125, 0.125, 2)
+    fit("the same, near 0", lambda f: np.expm1(f * math.log(2)) / f, lambda f: np.abs(f) / 2**f, -0.125, 0.125, 2)
     fit("log(1 + t) / t", lambda t: np.log1p(t) / t, lambda t: t / np.log1p(t), 0, 1, 2, pole=1.332)
     # GELU multiplies the tail by a, and needs it to a relative error only where it is not negligible.
     fit("log2(normal tail)", lambda a: np.log2(normal_tail(a)), lambda a: normal_tail(a) * (1 + a) + 1e-5, 0, 6, 7)

@@ -50,8 +50,9 @@ Work work_of(const Program& program, const Group& group, size_t index) {
   work.blends_pixels = is_any_of<prim::Pool, prim::Sample>(primitive);
   const auto* norm = std::get_if<prim::Normalize>(&primitive);
   if (norm != nullptr) work.steps = norm->groups > 1 ? 7 : 3;  // Its statistics, and spreading those of groups.
-  if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape))
+  if (norm != nullptr && norm->axes[0] + 1 == std::ssize(in.shape)) {
     work.norm_rows = work.in_floats / real(in.shape.back());
+  }
   return work;
 }
 
@@ -64,8 +65,9 @@ std::vector<Work> list_work(const Program& program, const std::vector<Group>& gr
     if (needs_a_map) work.push_back({item.out_floats, item.out_floats});
   }
   for (const Port& port : program.outputs) {  // Each may need a copy.
-    if (groups.empty() || groups.back().result() != port.value)
+    if (groups.empty() || groups.back().result() != port.value) {
       work.push_back({0, floats_of(program.type(port.value))});
+    }
   }
   return work;
 }
@@ -260,7 +262,7 @@ class Chooser {
   [[nodiscard]] double traffic(const Work& item, Index tile) const {
     const double floats = (item.in_floats + item.out_floats) * real(tile);
     const double caches = floats / real(machine_.cached_floats);
-    // The cycles for each cache line that arithmetic does not hide: little in the second level, and ever more beyond it.
+    // The cycles for each cache line that arithmetic does not hide: few in the second level, and ever more beyond.
     double per_line = caches <= 2 ? 1.5 : 2 + std::log2(caches) / 2;
     if (caches <= 1) per_line = floats <= 1.35 * real(machine_.first_level_floats) ? 0.4 : 0.8;
     return item.steps * machine_.step_cycles + per_line * floats / kernels::kMostLanes;
@@ -278,7 +280,8 @@ class Chooser {
     const Layer& layer = *item.layer;
     const Window& across = layer.parts[0].x.window;
     // Rows of a large power of two would all fall on the same few sets of the cache.
-    if (lanes == kBatch && (tile * layer.batch_multiple == 1 || tile % 128 == 0)) return kNever;
+    const bool crowds_sets = tile % (8 * machine_.kernels->lanes) == 0;
+    if (lanes == kBatch && (tile * layer.batch_multiple == 1 || crowds_sets)) return kNever;
     if (lanes == kWidth && (across.stride > 1 || across.out == 1)) return kNever;
     double total = lanes == kWidth && layer.column_parts > 1 ? 2 * transposition(item.out_floats, tile) : 0;
     for (const Subconvolution& part : layer.parts) {

@@ -8,8 +8,9 @@ namespace netc::engine {
 namespace {
 
 std::string name_of(const Method& method) {
-  if (const auto* tiles = std::get_if<method::Winograd>(&method))
+  if (const auto* tiles = std::get_if<method::Winograd>(&method)) {
     return formatted("winograd {}x{}", tiles->two_axes ? tiles->size : 1, tiles->size);
+  }
   if (std::holds_alternative<method::Depthwise>(method)) return "depthwise";
   if (std::holds_alternative<method::Bfloat16Dot>(method)) return "bfloat16 dot";
   return std::holds_alternative<method::InnerProduct>(method) ? "inner product" : "direct";

@@ -118,8 +118,9 @@ class Emitter {
     if (is_any_of<prim::MatMul>(primitive)) return emit_matmul(planner_, in[0], in[1], type.dtype);
     if (const auto* reduce = std::get_if<prim::Reduce>(&primitive)) return emit_reduce(planner_, *reduce, in[0]);
     if (const auto* pool = std::get_if<prim::Pool>(&primitive)) return emit_pool(planner_, *pool, in[0], shape);
-    if (const auto* attention = std::get_if<prim::Attention>(&primitive))
+    if (const auto* attention = std::get_if<prim::Attention>(&primitive)) {
       return emit_attention(planner_, *attention, in);
+    }
     const auto& sample = std::get<prim::Sample>(primitive);
     return in.size() == 1 ? emit_resize(planner_, sample, in[0], shape)
                           : emit_grid_sample(planner_, sample, in[0], in[1]);
@@ -141,8 +142,9 @@ class Emitter {
 
   /// Whether this is a network's last activation, on a value that must be transposed for the caller anyway.
   [[nodiscard]] bool activates_on_the_way_out(const FusedMap& fused, const Chain& chain) const {
-    if (!is_output_[fused.id] || uses_[fused.id] > 1 || !kernels::is_common_activation(fused.map.function))
+    if (!is_output_[fused.id] || uses_[fused.id] > 1 || !kernels::is_common_activation(fused.map.function)) {
       return false;
+    }
     const Shape shape = values_.tile_shape(fused.id);
     return Copy(dense_layout(shape, chain.order()), dense_layout(shape, row_major(shape.size()))).can_activate();
   }

@@ -19,8 +19,9 @@ NETC_INLINE void slide(const float* weights, Index weight_step, Vec (&sums)[kPix
     if (i % Stride >= Taps) continue;
     const Vec value = pixel(i);
     NETC_UNROLL for (int tap = i % Stride; tap < Taps; tap += Stride) {
-      if (i >= tap && (i - tap) / Stride < kPixels)
+      if (i >= tap && (i - tap) / Stride < kPixels) {
         sums[(i - tap) / Stride] = multiply_add(value, factors[tap], sums[(i - tap) / Stride]);
+      }
     }
   }
 }

@@ -154,8 +154,9 @@ NETC_INLINE Vec scale_for(Vec size) {
       const float* const in = rows.in + (first + i) * depth;
       float* const out = rows.out + rows.out_offsets[first + i];
       const Vec by(inverses[i]);
-      for (Index k = 0; k < last; k += kLanes)
+      for (Index k = 0; k < last; k += kLanes) {
         store(out + k * kInterleavedRows, load(in + k) * (load(factors + k) * by));
+      }
       store(out + last * kInterleavedRows, tail.load(in + last) * (load(factors + last) * by));
       NETC_UNROLL for (int fact = 0; fact < Correction::kRowFacts; ++fact) out[rows.facts_offset + fact] =
           facts[fact][i];

@@ -168,11 +168,13 @@ template <class Terms, int Rows, int Columns, bool AllWhole, bool Prefetches, cl
     if constexpr (Terms::kIsInnerProduct) {
       Terms::template add_slice<Prefetches>(tile, prefetch);
     } else {
-      for (const Tap* tap = panel.taps; tap != panel.taps_end; ++tap)
+      for (const Tap* tap = panel.taps; tap != panel.taps_end; ++tap) {
         tile.template add_terms<Prefetches>(*tap, prefetch);
+      }
     }
-    if (panel.start == Product::Output)
+    if (panel.start == Product::Output) {
       each(panel.out, [](Vec& sum, const float* at, auto part) { sum += part.load(at); });
+    }
     if constexpr (Terms::kIsInnerProduct) Terms::correct(tile, *p.correction, bias, column * kLanes);
     apply_epilogue(panel.epilogue, panel.out, each);
     if constexpr (std::is_null_pointer_v<Formula>) {
@@ -196,11 +198,13 @@ NETC_INLINE void tiles_of_shape(const Product& p, Index row, Index count, Index 
     if (all_whole) return tiles_of_shape<Terms, Rows, Columns, true>(p, row, count, column, next_fetch, formula);
   }
   Index done = 0;
-  if (next_fetch < p.prefetch.end)
+  if (next_fetch < p.prefetch.end) {
     done = product_tiles<Terms, Rows, Columns, AllWhole, true>(p, row, count, column, next_fetch, formula);
-  if (done < count)
+  }
+  if (done < count) {
     product_tiles<Terms, Rows, Columns, AllWhole, false>(p, row + done * Rows, count - done, column, next_fetch,
                                                          formula);
+  }
 }
 
 template <class Terms, int Columns, int Rows = Terms::most_rows(Columns)>

@@ -114,15 +114,17 @@ template <class Formula>
   const bool reads_far = t.in_stride >= 512 && t.rows > kLanes;
   for (Index column = first; column < t.columns; column += kLanes) {
     const Index columns = t.columns - column;
-    for (Index row = 0; row < t.rows; row += kLanes) {
-      const Index rows = t.rows - row;
-      for (Index i = row; reads_far && i < lesser(row + kLanes, t.rows); ++i)
-        __builtin_prefetch(t.in + i * t.in_stride + column + 3 * kMostLanes);
-      if (rows >= kLanes && columns >= kLanes) {
+    Index row = 0;
+    if (columns >= kLanes) {
+      for (; row + kLanes <= t.rows; row += kLanes) {
+        for (Index i = row; reads_far && i < row + kLanes; ++i) {
+          __builtin_prefetch(t.in + i * t.in_stride + column + 3 * kMostLanes);
+        }
         transpose_part(t, row, column, kLanes, kLanes, Whole{}, Whole{}, formula);
-      } else {
-        transpose_part(t, row, column, rows, columns, Partial(columns), Partial(rows), formula);
       }
+    }
+    for (; row < t.rows; row += kLanes) {
+      transpose_part(t, row, column, t.rows - row, columns, Partial(columns), Partial(t.rows - row), formula);
     }
   }
 }

@@ -29,8 +29,9 @@ struct Transform {
     }
     for (int pair = 0; pair < kPairs; ++pair) {
       powers[pair][0] = 1;
-      for (int k = 1; k < Size; ++k)
+      for (int k = 1; k < Size; ++k) {
         powers[pair][k] = powers[pair][k - 1] * static_cast<float>(winograd_point(Size, pair));
+      }
     }
   }
 };

@@ -117,8 +117,9 @@ Value stem(const Build& build, Value x) {
 Value average_down(Builder& b, Value x, Index stride) {
   const prim::Pair size{ceil_div(x.extent(2), stride), ceil_div(x.extent(3), stride)};
   for (const int axis : {2, 3}) {
-    if (stride == 1 || x.extent(axis) % 2 == 1 || b.is_for_any_size())
+    if (stride == 1 || x.extent(axis) % 2 == 1 || b.is_for_any_size()) {
       x = b.concat({x, b.slice(x, axis, x.extent(axis) - 1, 1)}, axis);
+    }
   }
   return b.pool({prim::Pool::Average, {2, 2}, {stride, stride}}, x, size);
 }

@@ -189,6 +189,26 @@ TEST_CASE("the fast methods do the work on ordinary data, and do not leave it al
   }
 }
 
+TEST_CASE("a filter that would always fail its guard gets a direct sum from the start") {
+  const LayerSpec layer{"3x3", {1, 32, 24, 24}, 32, 3};
+  const auto has_guard = [&](const Array& weight) {
+    const Engine engine(
+        layer.program(), [&](int) { return to_tensor(weight, DType::Float32); }, 1);
+    const std::vector<float> x(element_count(layer.input));
+    std::vector<float> y(x.size());
+    const auto steps =
+        Runner(engine, 1).profile(std::array<const void*, 1>{x.data()}, std::array<void*, 1>{y.data()}, 1);
+    return std::ranges::count(steps, "winograd guard", &StepTime::kind) > 0;
+  };
+  std::mt19937 random(0);
+  Array weight = noise(layer.weight_shape(), random);
+  CHECK(has_guard(weight));
+  for (size_t corner = 0; corner < weight.values.size(); corner += 9) weight.values[corner] = 0;
+  CHECK_FALSE(has_guard(weight));
+  std::ranges::fill(weight.values, 0);
+  CHECK_FALSE(has_guard(weight));
+}
+
 TEST_CASE("features and rows of very different sizes all count") {
   const LayerSpec layer = GENERATE(layers()[0], layers()[11]);
   std::mt19937 random(0);

@@ -11,7 +11,8 @@ void netc::fuzz(std::string_view input) {
   }
   for (const PortDecl& port : flags.inputs) {
     require(port.shape.empty() != port.file.empty());
-    for (int axis = 0; axis < std::ssize(port.shape); ++axis)
+    for (int axis = 0; axis < std::ssize(port.shape); ++axis) {
       require((port.shape[axis] > 0) != port.letters.contains(axis));
+    }
   }
 }

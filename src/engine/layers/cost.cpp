@@ -130,8 +130,9 @@ class Estimator {
                            : product(block, ceil_div(shape.out_channels, kernels_.lanes), form.depth, 0);
     const double cycles = real(tiles) / real(block) * real(form.positions()) * one;
     const Index floats = form.positions() * form.depth * round_up(shape.out_channels, kernels_.lanes);
-    if (floats <= machine_.cached_floats)
+    if (floats <= machine_.cached_floats) {
       return cycles + (weights_.cached ? 0 : real(floats) / weights_.floats_per_cycle);
+    }
     // The first block fetches the weights from wherever they live, and the others from the last-level cache. As rows
     // they come out of order, at half the pace.
     const double again =

@@ -55,8 +55,9 @@ BalancedFilter balance(ConstantMemory& memory, const kernels::Kernels& kernels, 
   balanced.factors.resize(round_up(depth, kernels::kMostLanes));
   balanced.partners.resize(balanced.factors.size());
   const Index group = kernels.inner_product->group_terms;
-  for (Index k = 0; k < depth - depth % kernels.inner_product->pass_terms; k += group)
+  for (Index k = 0; k < depth - depth % kernels.inner_product->pass_terms; k += group) {
     balanced.partners[k] = balanced.factors[k + 1];
+  }
   balanced.excess.resize(matrix.count() * matrix.width);
   balanced.scales.resize(balanced.excess.size());
   for (Index first = 0; first < matrix.outputs; first += matrix.width) {

@@ -83,8 +83,9 @@ void transform_share(const kernels::Kernels& kernels, const Tensor& weight, cons
   const Tensor panel = Tensor::allocate(DType::Float32, {taps, tap_floats});
   const kernels::Tap sum{.depth = taps};
   for (Index first = 0; first < matrix.outputs; first += matrix.width) {
-    if (first_output + first + matrix.width > shape.out_channels)
+    if (first_output + first + matrix.width > shape.out_channels) {
       std::fill_n(panel.as<float>(), taps * tap_floats, 0.F);
+    }
     write_panel(kernels, weight, scale, 0, first_output + first, matrix.width, panel.as<float>());
     // A few rows at a time, so that the stores are a few long streams.
     const Index height = kernels.tile_rows[kernels.panel_vectors];

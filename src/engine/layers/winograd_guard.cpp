@@ -402,19 +402,22 @@ const FilterBounds& measure_filter(WeightStore& store, const Filter& filter) {
 
 bool passes_ordinary_data(const FilterBounds& bounds, const ConvShape& shape, const WinogradShape& form) {
   // Pixels that are all alike, with a root mean square of 1, and as sparse as a trained network's after a ReLU.
-  const double depth = real(form.phases * shape.in_channels);
-  const double magnitude = std::max(depth / 3, std::sqrt(depth));
+  double depth = 0;
   double energy = 0;
   for (Index input = 0; input < shape.in_channels; ++input) {
-    if (bounds.typical[input] > 0) energy += real(form.phases) * square(bounds.largest[input] / bounds.typical[input]);
+    if (bounds.typical[input] == 0) continue;
+    depth += real(form.phases);
+    energy += real(form.phases) * square(bounds.largest[input] / bounds.typical[input]);
   }
+  const double magnitude = std::max(depth / 3, std::sqrt(depth));
   const kernels::WinogradTest test = test_for(bounds, shape, form);
   const auto taps = [](const kernels::WinogradTest::Axis& axis) {
     return real(axis.size - axis.outputs + 1 - axis.first_tap);
   };
   const double window = taps(test.y) * taps(test.x);
   const double terms = window * (test.per_magnitude * magnitude - test.per_norm * std::sqrt(energy));
-  return terms >=
+  // Strictly, since a filter of zeros has no terms, and fails on any data.
+  return terms >
          std::sqrt(form.mean_noise_gain() * real(form.stacked_rows) * (energy + test.coherence * square(magnitude)));
 }
 

@@ -53,8 +53,9 @@ View emit_pad(Planner& planner, const prim::Pad& pad, const View& x, const Shape
       if (pad.mode == prim::Pad::Constant) {
         patches.push_back({value.broadcast(covered), corner});
       } else {
-        for (const Patch& patch : inner)
+        for (const Patch& patch : inner) {
           patches.push_back({patch.view.sliced(axis, first_source, length, step), patch.corner});
+        }
       }
       for (size_t index = first; index < patches.size(); ++index) patches[index].corner[axis] = start;
     };
