@@ -218,7 +218,8 @@ TEST_CASE("features and rows of very different sizes all count") {
   const auto unit = [&](Index channel) { return std::exp2(std::round(20 * scattered(channel % layer.input[1] + 7))); };
   for (Index i = 0; i < std::ssize(weight.values); ++i) weight.values[i] /= unit(i / layer.taps());
   for (Index i = 0; i < std::ssize(x.values); ++i) {
-    x.values[i] *= unit(i / pixels) * std::exp2(static_cast<double>(4 * (i / pixels / layer.input[1]) - 50));
+    const Index example = i / pixels / layer.input[1];
+    x.values[i] *= unit(i / pixels) * std::exp2(static_cast<double>(4 * example - 50));
   }
   Array sizes = x;
   for (double& value : sizes.values) value = std::abs(value);
