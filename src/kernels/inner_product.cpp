@@ -158,8 +158,9 @@ NETC_INLINE Vec scale_for(Vec size) {
         store(out + k * kInterleavedRows, load(in + k) * (load(factors + k) * by));
       }
       store(out + last * kInterleavedRows, tail.load(in + last) * (load(factors + last) * by));
-      NETC_UNROLL for (int fact = 0; fact < Correction::kRowFacts; ++fact) out[rows.facts_offset + fact] =
-          facts[fact][i];
+      NETC_UNROLL for (int fact = 0; fact < Correction::kRowFacts; ++fact) {
+        out[rows.facts_offset + fact] = facts[fact][i];
+      }
     }
   }
 }

@@ -287,8 +287,9 @@ template <int Height>
     const float* const gains = t.row_gains + in_tile * Height;
     for (Index at = 0; at < t.pitch; at += kLanes) {
       Vec noise(0.F);
-      NETC_UNROLL for (int i = 0; i < Height; ++i) noise =
-          multiply_add(load(top + i * t.pitch + at), Vec(gains[i]), noise);
+      NETC_UNROLL for (int i = 0; i < Height; ++i) {
+        noise = multiply_add(load(top + i * t.pitch + at), Vec(gains[i]), noise);
+      }
       store(noise_line + at, noise);
       Vec terms(0.F);
       for (Index i = t.y.first_tap; i < rows; ++i) terms += load(t.magnitudes + (y + i) * t.pitch + at);
